@@ -21,7 +21,7 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=[f'{PACKAGE}*']),
-    package_data={'': ['py.typed', '*.npz', '*.html']},
+    package_data={'': ['py.typed', '*.npz', '*.onnx', '*.html']},
     data_files=[
         ('share/ament_index/resource_index/packages', [f'resource/{PACKAGE}']),
         (f'lib/{PACKAGE}', [f'libexec/{node}' for node in NODES]),
@@ -33,7 +33,7 @@ setup(
     entry_points={
         'console_scripts': [
             f'uw-seg = {PACKAGE}.cli.main:main',
-            *(f'{node} = {PACKAGE}.nodes.main:{node}' for node in NODES),
+            *(f'{node} = {PACKAGE}.ros.nodes.main:{node}' for node in NODES),
         ]
     },
     install_requires=[
@@ -44,6 +44,7 @@ setup(
         'mcap>=1.2',
         'numba>=0.55',
         'numpy>=1.21',
+        'onnxruntime>=1.16',
         'opencv-python-headless>=4.5.4',
         'pillow',
         'pyyaml',

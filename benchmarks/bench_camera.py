@@ -14,11 +14,11 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from uw_segmentation.nodes.environment import isolate, prepare_for_ros
-from uw_segmentation.nodes.messages import header_at, raw_message, stamp_ns
-from uw_segmentation.nodes.plans import NodePlan
-from uw_segmentation.nodes.processes import running
-from uw_segmentation.warmup import warm_up
+from uw_segmentation.pipeline import warm_up
+from uw_segmentation.ros.environment import isolate, prepare_for_ros
+from uw_segmentation.ros.messages import header_at, raw_message, stamp_ns
+from uw_segmentation.ros.plans import NodePlan
+from uw_segmentation.ros.processes import running
 
 from .harness import Options, footage
 

@@ -6,7 +6,7 @@ from functools import partial
 import cv2
 import numpy as np
 
-from uw_segmentation.algorithm import Image
+from uw_segmentation.core.types import Image
 from uw_segmentation.media.images import ENCODINGS, Decoder
 from uw_segmentation.media.settings import DecodeSettings
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from uw_segmentation.algorithm import Image
+from uw_segmentation.core.types import Image
 
 Item = TypeVar('Item')
 

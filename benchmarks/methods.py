@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 import uw_segmentation as uw
-from uw_segmentation.algorithm import Image
-from uw_segmentation.methods import METHODS
+from uw_segmentation.core.types import Image
+from uw_segmentation.methods.registry import METHODS
 
 from .harness import Options, Row, footage, race, sizes
 

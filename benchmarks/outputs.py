@@ -6,8 +6,8 @@ import cv2
 from std_msgs.msg import Header
 
 import uw_segmentation as uw
-from uw_segmentation.algorithm import Image
-from uw_segmentation.nodes.messages import jpeg_message, png_message, raw_message
+from uw_segmentation.core.types import Image
+from uw_segmentation.ros.messages import jpeg_message, png_message, raw_message
 
 from .harness import Options, Row, footage, race, sizes
 

@@ -11,7 +11,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image
 
-from uw_segmentation.nodes.environment import prepare_for_ros
+from uw_segmentation.ros.environment import prepare_for_ros
 
 
 def main() -> None:

@@ -18,8 +18,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 import uw_segmentation as uw
-from uw_segmentation.algorithm import Image
 from uw_segmentation.cli.main import main
+from uw_segmentation.core.types import Image
 from uw_segmentation.media.recording import Recording
 
 from . import plain_script

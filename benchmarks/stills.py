@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 import uw_segmentation as uw
-from uw_segmentation.algorithm import Image
+from uw_segmentation.core.types import Image
 
 from .harness import SIZES, Options, Row, footage, race
 

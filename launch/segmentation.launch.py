@@ -2,8 +2,8 @@
 
 from launch.launch_description import LaunchDescription
 
-from uw_segmentation.nodes.launching import describe, start_segmentation
-from uw_segmentation.nodes.plans import segmentation_arguments
+from uw_segmentation.ros.launching import describe, start_segmentation
+from uw_segmentation.ros.plans import segmentation_arguments
 
 
 def generate_launch_description() -> LaunchDescription:

@@ -1,11 +1,12 @@
 """Print docs/parameters.md from the declarations: python scripts/parameter_page.py > docs/parameters.md"""
 
+from uw_segmentation.core.parameters import Parameter, declared, resolve
+from uw_segmentation.imaging.color.settings import CorrectorSettings
 from uw_segmentation.media.selection import Selection
 from uw_segmentation.media.settings import DecodeSettings
-from uw_segmentation.methods import METHODS
-from uw_segmentation.nodes.settings import EvaluationSettings, ReplaySettings, SubscriptionSettings, segmenter_settings
-from uw_segmentation.parameters import Parameter, declared, resolve
-from uw_segmentation.settings import CorrectorSettings, PipelineSettings
+from uw_segmentation.methods.registry import METHODS
+from uw_segmentation.methods.settings import PipelineSettings
+from uw_segmentation.ros.settings import EvaluationSettings, ReplaySettings, SubscriptionSettings, segmenter_settings
 
 INTRODUCTION = """\
 # Parameters

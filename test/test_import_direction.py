@@ -1,4 +1,4 @@
-"""Imports point inward: nodes and cli → analysis → media → pipeline → the algorithms → what they share."""
+"""Imports point inward: a layer uses only those before it."""
 
 import ast
 from importlib.util import resolve_name
@@ -9,16 +9,7 @@ import pytest
 import uw_segmentation
 
 ROOT = Path(uw_segmentation.__file__).parent
-LAYERS = (
-    {'parameters', 'private_folder', 'compiled', 'algorithm', 'settings', 'cuts', 'scoring', 'pictures'},
-    {'color', 'spatial', 'gsm', 'kmeans', 'baselines'},
-    {'pipeline', 'methods', 'clock', 'blindness', 'ignore', 'objects', 'resample', 'warmup', 'parameter_file'},
-    {'media'},
-    {'analysis'},
-    {'nodes'},
-    {'cli'},
-)
-LAYER_OF = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
+LAYERS = ('core', 'imaging', 'methods', 'tracking', 'pipeline', 'media', 'runs', 'evaluation', 'training', 'ros', 'cli')
 SOURCES = sorted(path.relative_to(ROOT) for path in ROOT.rglob('*.py') if path != ROOT / '__init__.py')
 
 
@@ -37,9 +28,8 @@ def test_imports_point_inward(source):
     part = Path(source.parts[0]).stem
     for package, *inner in imports(source):
         if package in ('rclpy', 'launch', 'launch_ros') or package.endswith(('_msgs', '_srvs')):
-            assert part == 'nodes'
+            assert part == 'ros'
         elif package in ('av', 'rosbags', 'mcap'):
-            assert part in ('media', 'analysis')
-        # Declarations of parameters load no algorithm, so any layer may read them.
-        elif package == 'uw_segmentation' and inner[0] != '__version__' and inner[1:2] != ['settings']:
-            assert LAYER_OF[inner[0]] <= LAYER_OF[part], inner
+            assert part in ('media', 'runs', 'training')
+        elif package == 'uw_segmentation' and inner[0] != '__version__':
+            assert LAYERS.index(inner[0]) <= LAYERS.index(part), inner

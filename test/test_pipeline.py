@@ -9,7 +9,7 @@ import pytest
 
 import uw_segmentation as uw
 from uw_segmentation.media.demo import DemoScene
-from uw_segmentation.methods import METHODS
+from uw_segmentation.methods.registry import METHODS
 
 CONFIGURATIONS = [
     *((method, {}) for method in METHODS),
@@ -130,7 +130,7 @@ def test_the_video_baselines_are_opencvs(frames, method, make):
 _AFTER_WARM_UP = """
 import sys, numpy as np, uw_segmentation as uw
 from uw_segmentation.media.demo import DemoScene
-from uw_segmentation.warmup import warm_up
+from uw_segmentation.pipeline import warm_up
 
 def compiled():
     modules = [module for name, module in sys.modules.items() if name.startswith('uw_segmentation')]

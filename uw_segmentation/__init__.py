@@ -4,14 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .objects import Object
-    from .pictures import cut_out, overlay
+    from .imaging.drawing import cut_out, overlay
+    from .imaging.regions import Object
     from .pipeline import ColorCorrector, Result, Segmenter, create
 
 __version__ = '0.1.0'
 __all__ = ['ColorCorrector', 'Object', 'Result', 'Segmenter', 'create', 'cut_out', 'overlay']
 
-_HOMES = {'Object': 'objects', 'cut_out': 'pictures', 'overlay': 'pictures'}
+_HOMES = {'Object': 'imaging.regions', 'cut_out': 'imaging.drawing', 'overlay': 'imaging.drawing'}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,5 +1,6 @@
 """One frame's way: shrink, segment, upsample, learn, measure. Colour is corrected for whoever asks."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,18 +11,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from .algorithm import Image, WorkingFrame
-from .blindness import exposure
-from .clock import Clock
-from .color.correction import Correction
-from .compiled import read_only
-from .ignore import IgnoreMask
-from .methods import find_method
-from .objects import Object, measure, to_objects
-from .parameters import resolve
-from .pictures import as_bgr
-from .resample import shrink, shrink_factor, upsample
-from .settings import CorrectorSettings, PipelineSettings
+from .core.clock import Clock
+from .core.kernels import read_only
+from .core.parameters import declared, resolve
+from .core.types import Image, WorkingFrame
+from .imaging.color.correction import Correction
+from .imaging.color.settings import CorrectorSettings
+from .imaging.drawing import as_bgr
+from .imaging.exposure import exposure
+from .imaging.ignore_mask import IgnoreMask
+from .imaging.regions import Object, measure, to_objects
+from .imaging.resampling import shrink, shrink_factor, upsample
+from .methods.registry import find_method
+from .methods.settings import PipelineSettings
 
 _STAGES = ('shrink', 'segment', 'upsample', 'learn', 'color', 'measure')
 
@@ -175,6 +177,20 @@ class ColorCorrector:
             corrected = cv2.cvtColor(corrected, cv2.COLOR_BGR2GRAY)
         self.metrics = self._correction.metrics() | {'processing_ms': (perf_counter() - start) * 1e3}
         return corrected.copy() if corrected is bgr else corrected
+
+
+def warm_up(method: str) -> None:
+    """Reach every kernel that `method` can use, whatever its settings become."""
+    parameters = declared(find_method(method).settings)
+    trials = [{name: choice} for name, parameter in parameters.items() for choice in parameter.choices]
+    ground = np.random.default_rng(0).integers(256, size=(18, 26, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
+    for trial, picture in itertools.product(trials, (ground, ground[..., 0])):
+        segmenter = create(method, threads=1, **{'working_size': 64} | trial)
+        for shift in (0, 0, 3, 6):
+            frame = picture[:, shift : shift + 192]
+            segmenter.process(frame)
+        segmenter.corrected(frame)
+        segmenter.background()
 
 
 def _checked(frame: Image) -> Image:

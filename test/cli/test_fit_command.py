@@ -6,8 +6,8 @@ import pytest
 
 import uw_segmentation as uw
 from uw_segmentation.cli.main import main
+from uw_segmentation.evaluation.scores import Confusion
 from uw_segmentation.media.demo import DemoScene
-from uw_segmentation.scoring import Confusion
 
 
 @pytest.fixture

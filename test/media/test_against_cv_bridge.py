@@ -70,7 +70,7 @@ def test_it_reads_what_we_publish(bridge):
     pytest.importorskip('rclpy', reason='needs ROS 2: pip install ".[ros]"')
     from std_msgs.msg import Header
 
-    from uw_segmentation.nodes.messages import jpeg_message, png_message, raw_message
+    from uw_segmentation.ros.messages import jpeg_message, png_message, raw_message
 
     def read(message, wanted=''):
         names = set(message.get_fields_and_field_types()) - {'header', 'data'}

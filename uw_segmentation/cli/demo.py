@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..parameters import Parameter
+from ..core.parameters import Parameter
 
 _SECONDS = Parameter(8.0, 'how much of the scene to play', minimum=2, name='--seconds')
 _FINDS = {'gsm': 'what moves', 'kmeans': 'what is not open water'}
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     seconds = _SECONDS.coerce(arguments.seconds)
     try:
-        from ..nodes.demo import run_demo
+        from ..ros.demo import run_demo
     except ImportError as error:
         raise ValueError(
             f'{error}. The demo runs ROS 2 nodes: source a ROS 2 installation, or run pip install ".[ros]". '

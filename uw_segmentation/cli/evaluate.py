@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from ..analysis.cases import find_cases
-    from ..analysis.evaluation import evaluate, overall
-    from ..analysis.jobs import Workers, explain, run_jobs
+    from ..evaluation.cases import find_cases
+    from ..evaluation.evaluation import evaluate, overall
+    from ..runs.jobs import Workers, explain, run_jobs
 
     recipe = options.recipe_from(arguments)
     cases = find_cases(arguments.input, arguments.truth, arguments.truth_topic)

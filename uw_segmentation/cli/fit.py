@@ -4,9 +4,9 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from ..analysis.fitting_settings import FitSettings
-from ..analysis.settings import pick
-from ..parameters import declared
+from ..core.parameters import declared
+from ..runs.settings import pick
+from ..training.judge.settings import FitSettings
 from . import options
 from .printing import cell, say
 
@@ -23,8 +23,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(arguments: argparse.Namespace) -> int:
     import cv2
 
-    from ..analysis import fitting
-    from ..kmeans.judge_file import save_judge
+    from ..methods.kmeans.judge_file import save_judge
+    from ..training.judge import fitting
 
     cv2.setNumThreads(1)  # on pictures this small, its threads cost more than they save
     settings = FitSettings(**pick(FitSettings, vars(arguments)))

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..analysis.settings import Recipe
+from ..core.parameters import Parameter, declared
 from ..media.selection import Selection
 from ..media.settings import DecodeSettings
-from ..methods import METHODS
-from ..nodes.settings import LIVE_ONLY
-from ..parameters import Parameter, declared
+from ..methods.registry import METHODS
+from ..ros.settings import LIVE_ONLY
+from ..runs.settings import Recipe
 
 _DEFAULT_METHOD = 'gsm'
 
@@ -48,7 +48,7 @@ def add_recipe(parser: argparse.ArgumentParser) -> None:
 def recipe_from(arguments: argparse.Namespace) -> Recipe:
     values: dict[str, Any] = {}
     if arguments.params_file:
-        from ..parameter_file import read_parameter_file
+        from ..core.parameter_file import read_parameter_file
 
         from_file = read_parameter_file(arguments.params_file, arguments.method or _DEFAULT_METHOD)
         values = {name: value for name, value in from_file.items() if name not in LIVE_ONLY}

@@ -4,8 +4,8 @@ import argparse
 import sys
 from pathlib import Path
 
-from ..analysis.settings import EventSettings, OutputSettings, pick
-from ..parameters import declared
+from ..core.parameters import declared
+from ..runs.settings import EventSettings, OutputSettings, pick
 from . import options
 from .printing import say
 
@@ -26,9 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from ..analysis.batch import SUMMARY, run_batch
-    from ..analysis.jobs import Workers
-    from ..analysis.run_folder import Request
+    from ..runs.batch import SUMMARY, run_batch
+    from ..runs.jobs import Workers
+    from ..runs.run_folder import Request
 
     given = vars(arguments)
     events, outputs = EventSettings(**pick(EventSettings, given)), OutputSettings(**pick(OutputSettings, given))

@@ -19,9 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from ..analysis.jobs import Workers
-    from ..analysis.sweep import PLOT, TABLE, WINNER, run_sweep
-    from ..analysis.sweep_file import read_sweep
+    from ..evaluation.sweep import PLOT, TABLE, WINNER, run_sweep
+    from ..evaluation.sweep_file import read_sweep
+    from ..runs.jobs import Workers
 
     sweep = read_sweep(arguments.file, arguments.input)
     out = (arguments.out or Path(f'{arguments.file.stem}_results')).expanduser()

@@ -3,7 +3,7 @@
 import argparse
 import time
 
-from ..methods import METHODS, find_method
+from ..methods.registry import METHODS, find_method
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from ..warmup import warm_up
+    from ..pipeline import warm_up
 
     for method in arguments.methods:
         find_method(method)

@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ..algorithm import Image
-from ..parameters import check_names
+from ..core.parameters import check_names
+from ..core.types import Image
 
 NUISANCES = ('hover', 'cruise', 'lights', 'caustics', 'sway', 'snow', 'turbid', 'mono')
 

@@ -9,7 +9,7 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from ..algorithm import Image
+from ..core.types import Image
 from .settings import DecodeSettings
 
 MAX_SIDE = 8192

@@ -9,7 +9,7 @@ import numpy as np
 from av.video.codeccontext import VideoCodecContext
 from av.video.reformatter import VideoReformatter
 
-from ..algorithm import Image
+from ..core.types import Image
 from .images import BadFrame, Decoder
 from .source import SECOND_NS, Capture
 

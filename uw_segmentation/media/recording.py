@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..algorithm import Image
+from ..core.types import Image
 from .discovery import DEMO, Input, find_input
 from .images import BadFrame, Decoder
 from .selection import Selection
@@ -77,7 +77,7 @@ class Recording:
 
             return VideoFiles(self.input.files, decoder, threads, self.selection.start)
         if self.input.kind == 'bag':
-            from .bags.camera import BagCamera
+            from .bags.image_topic import BagCamera
 
             return BagCamera(self.input, self.selection.topic, other_topic, decoder, threads)
         return ImageFiles(self.input.files, decoder)

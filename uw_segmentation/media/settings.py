@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..parameters import Settings, parameter
+from ..core.parameters import Settings, parameter
 
 
 @dataclass(frozen=True)

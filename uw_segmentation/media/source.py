@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from ..algorithm import Image
+from ..core.types import Image
 
 SECOND_NS = 10**9
 # An earlier date comes from a clock that was never set, or one that counts from boot.

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 
-from ..algorithm import Image
+from ..core.types import Image
 from .demo import DemoScene
 from .discovery import DEMO
 from .images import BadFrame, Decoder

@@ -1,0 +1,79 @@
+"""The default model on the demo scene: each nuisance, and the mechanism that answers it."""
+
+import functools
+
+import cv2
+import numpy as np
+import pytest
+
+import uw_segmentation as uw
+from uw_segmentation.evaluation.scores import Confusion
+from uw_segmentation.media.demo import NUISANCES, DemoScene
+
+
+@functools.lru_cache(maxsize=2)
+def clip(nuisances, frame_rate=30, fish=5):
+    scene = DemoScene(426, 240, frame_rate, seed=1, nuisances=nuisances.split(), fish=fish)
+    return [scene.frame(index) for index in range(4 * frame_rate)]
+
+
+def f1(nuisances, frame_rate=30, fish=5, **parameters):
+    segmenter, total = uw.create('gsm', **parameters), Confusion()
+    for index, frame in enumerate(clip(nuisances, frame_rate, fish)):
+        mask = segmenter.process(frame.image, index * 10**9 // frame_rate).mask
+        if index >= 1.5 * frame_rate:
+            total += Confusion.of(mask, frame.moving)
+    return total.scores()['f1']
+
+
+@pytest.mark.parametrize('nuisance', NUISANCES)
+def test_the_defaults_cope_with(nuisance):
+    assert f1(nuisance) > 0.85
+
+
+@pytest.mark.parametrize(
+    ('mechanism', 'nuisances'),
+    [
+        ('camera_motion', 'cruise'),
+        ('lighting', 'lights'),
+        ('fast_start', 'turbid'),
+        ('blink_feedback', 'mono sway'),
+        ('texture', 'mono sway'),
+        ('color_prior', 'caustics'),
+        ('clear_ghosts', ''),
+        ('trim_outline', ''),
+        ('spatial_feedback', 'mono'),
+    ],
+)
+def test_each_mechanism_earns_its_place(mechanism, nuisances):
+    assert f1(nuisances) > f1(nuisances, **{mechanism: False}) + 0.005
+
+
+def test_both_spatial_models_improve_on_none():
+    assert f1('snow') > f1('snow', spatial='n2cut') > f1('snow', spatial='none') + 0.005
+
+
+def test_a_school_is_not_absorbed():
+    assert f1('hover', fish=30) > 0.85
+
+
+@pytest.mark.parametrize('nuisances', ['hover snow', 'caustics'])
+def test_slow_and_fast_cameras_behave_alike(nuisances):
+    assert f1(nuisances, 5) == pytest.approx(f1(nuisances, 60), abs=0.06)
+
+
+def test_our_colour_correction_leaves_the_mask_alone():
+    assert f1('lights') == f1('lights', color='none')
+
+
+@pytest.mark.parametrize('width', [320, 640, 1920])
+def test_a_clear_object_of_one_and_a_half_percent_is_found(width):
+    scene, segmenter = DemoScene(width, width * 9 // 16, nuisances=(), fish=0), uw.create('gsm')
+    ground = scene.frame(0).image
+    for _ in range(30):
+        segmenter.process(ground)
+    for step in range(15):
+        centre = np.array([0.2 + 0.011 * step, 0.1 + 0.023 * step]) * width
+        frame = cv2.circle(ground.copy(), (16 * centre).astype(int), round(0.12 * width), (40, 150, 255), -1, 16, 4)
+        [found] = segmenter.process(frame).objects
+        assert np.abs(found.centroid - centre).max() < 0.005 * width

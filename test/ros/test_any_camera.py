@@ -1,0 +1,135 @@
+"""One node meets camera after camera, and says what is wrong in between."""
+
+import array
+import signal
+
+import cv2
+import pytest
+
+pytest.importorskip('rclpy', reason='needs ROS 2: pip install ".[ros]"')
+
+from diagnostic_msgs.msg import DiagnosticStatus
+from rig import Camera, picture, stamps
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header, String
+
+from uw_segmentation.ros.messages import raw_message, stamp_ns, values_of
+
+
+@pytest.fixture(scope='module')
+def corrector(module_rig):
+    """With colour correction off, its output is what it decoded. Simulated time stands still throughout."""
+    process = module_rig.start('color_correction', {'color': 'none', 'use_sim_time': True}, {'image_raw': 'front'})
+    camera = Camera(module_rig, 'color_correction', process, image_topic='image')
+    module_rig.node.destroy_publisher(camera.publisher)
+    return camera
+
+
+@pytest.fixture
+def plug_in(corrector):
+    """Replaces the camera by one of another kind."""
+
+    def unplug():
+        corrector.rig.node.destroy_publisher(corrector.publisher)
+
+    def plug(kind=Image, reliable=True, topic='front'):
+        unplug()
+        corrector.publisher = corrector.rig.publisher(topic, kind, reliable)
+        return corrector
+
+    yield plug
+    unplug()
+
+
+def followed(camera):
+    infos = camera.rig.node.get_subscriptions_info_by_topic('front')
+    return [info.qos_profile.reliability.name for info in infos]
+
+
+def test_reliability_follows_a_publisher_that_restarts(plug_in):
+    for reliable, expected in [(False, 'BEST_EFFORT'), (True, 'RELIABLE'), (False, 'BEST_EFFORT')]:
+        camera = plug_in(reliable=reliable)
+        camera.rig.until(lambda: followed(camera) == [expected])  # noqa: B023
+        assert (camera.connect().show(picture(left=5))[0] == picture(left=5)).all()
+
+
+@pytest.mark.parametrize('codec', ['jpeg', 'png'])
+def test_compressed_images_are_chosen_by_type_and_not_swapped(plug_in, codec):
+    camera = plug_in(CompressedImage)
+
+    def compressed(image):
+        data = array.array('B', cv2.imencode(f'.{codec}', image)[1].tobytes())
+        return CompressedImage(header=camera.message(image).header, format=f'rgb8; {codec} compressed bgr8', data=data)
+
+    camera.connect(message=compressed)
+    assert camera.show(compressed(picture(left=60)))[0][35, 75] == pytest.approx((20, 200, 250), abs=6)
+    video = compressed(picture())
+    video.format = 'h264'
+    assert 'Republish' in camera.send(video).message
+
+
+def test_a_bluerov2_driver_with_zero_stamps(plug_in):
+    camera = plug_in(reliable=False).connect()
+    frame = picture(left=900, size=(1080, 1920))
+    message = raw_message(frame, Header())
+    message.encoding = '8UC3'
+    camera.images.clear()
+    camera.rig.until(lambda: len(camera.images) >= 3, meanwhile=lambda: camera.publisher.publish(message))
+    assert camera.images[-1].header == Header()
+    assert camera.images[-1].data.tobytes() == frame.tobytes()
+
+
+def test_it_says_why_nothing_arrives(plug_in):
+    def explained(camera, *phrases):
+        status, _ = camera.diagnosis(lambda text, _: all(phrase in text for phrase in phrases))
+        assert status.level == DiagnosticStatus.ERROR
+        camera.rig.until(lambda: phrases[0] in camera.rig.log(camera.process))
+
+    camera = plug_in(topic='rear')
+    explained(camera, f'No publisher on {camera.rig.namespace}/front', f'{camera.rig.namespace}/rear')
+    explained(plug_in(String), 'Wrong type', 'std_msgs/msg/String')
+    explained(plug_in(), 'matched but silent', 'DEFAULT_PROFILES_FILE=', 'fastdds.xml')
+    assert camera.set(reliability='reliable').successful
+    explained(plug_in(reliable=False), 'is best effort, but reliability is reliable')
+    assert camera.set(reliability='auto').successful
+
+    camera.connect()
+    status, _ = camera.diagnosis(lambda text, _: text == 'Running.', meanwhile=lambda: camera.show(picture()))
+    assert status.level == DiagnosticStatus.OK
+    camera.diagnosis(
+        lambda _, values: min(values['input_rate_hz'], values['output_rate_hz'], values.get('latency_ms', 0)) > 0,
+        meanwhile=lambda: camera.show(picture()),
+    )
+
+
+def test_a_node_that_cannot_keep_up_takes_the_newest_frame_and_answers_all(plug_in):
+    camera = plug_in().connect()
+    _, before = camera.diagnosis(lambda *_: True)
+    assert camera.set(max_rate=0.001).successful
+    burst = [camera.message(picture()) for _ in range(8)]
+    camera.answers.clear()
+    camera.images.clear()
+    for message in burst:
+        camera.publisher.publish(message)
+    camera.rig.until(lambda: len(camera.answers) == 7)
+    assert camera.set(max_rate=0).successful
+    camera.rig.until(lambda: len(camera.answers) == 8 and camera.images)
+
+    assert stamps(camera.answers) == stamps(burst)
+    assert ['skipped' in values_of(answer) for answer in camera.answers] == [True] * 7 + [False]
+    assert stamps(camera.images) == [stamp_ns(burst[-1].header)]
+    camera.diagnosis(lambda _, values: values['dropped_frames'] == before['dropped_frames'] + 7)
+
+
+def test_a_frozen_subscriber_does_not_hold_the_node_up(plug_in):
+    camera = plug_in().connect()
+    frozen = camera.rig.start('evaluation', remappings={'mask': 'color_correction/image'})
+    camera.rig.until(lambda: camera.rig.node.count_subscribers('color_correction/image') == 2)
+    frame = picture(size=(1080, 1920))
+    camera.show(frame)
+    frozen.send_signal(signal.SIGSTOP)
+    try:
+        # More than fits into the publisher's history, the shared memory or the frozen process's queue.
+        assert all(camera.show(frame)[0].shape == frame.shape for _ in range(60))
+    finally:
+        frozen.send_signal(signal.SIGCONT)

@@ -1,1 +1,0 @@
-"""Offline runs, evaluations, sweeps and reports."""

@@ -1,0 +1,1 @@
+"""Truth, scores and sweeps."""

@@ -1,0 +1,162 @@
+"""Pairs a recording's frames with their truth. Truth that does not line up raises `ValueError`."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from ..core.types import Image
+from ..media.discovery import DEMO, IMAGE_SUFFIXES, WALLFLOWER_TRUTH, Input, visible_entries
+from ..media.images import Decoder
+from ..media.recording import Frame, Recording
+from ..media.selection import Selection
+from ..media.stills import DemoSource
+from .labels import read_labels, to_labels
+
+Pairs = Iterator[tuple[Frame, Image | None]]
+
+# A video method cannot know the background before it has seen some.
+_DEMO_LEARNING_S = 1.0
+
+
+def with_truth(recording: Recording, truth: str, needs_video: bool, truth_topic: str = '') -> Pairs:
+    """Each selected frame, with its truth in CDnet's labels where it has one.
+
+    `truth` is a mask folder, a mask video, a bag, or a topic of the recording's own bag; the demo scene needs none.
+    For a topic, open the recording with `other_topic=truth`.
+    """
+    scored = 0
+    for frame, labels in _pairs(recording, truth, needs_video, truth_topic):
+        if labels is not None and frame.image is not None:
+            scored += 1
+            if labels.shape != frame.image.shape[:2]:
+                sizes = [f'{picture.shape[1]}×{picture.shape[0]}' for picture in (frame.image, labels)]
+                raise ValueError(
+                    f'The truth does not line up: frame {frame.index} ({frame.file.name}) is {sizes[0]}, '
+                    f'but its mask is {sizes[1]}.'
+                )
+        yield frame, labels
+    if not scored:
+        raise ValueError(f'The truth does not line up: no selected frame of {recording.input.path} has any.')
+
+
+def _pairs(recording: Recording, truth: str, needs_video: bool, truth_topic: str) -> Pairs:
+    if isinstance(recording.source, DemoSource) and truth in ('', DEMO):
+        return _from_scene(recording, recording.source, needs_video)
+    if not truth:
+        raise ValueError(f'{recording.input.path} needs truth: a mask folder, a mask video or a bag topic.')
+    path = Path(truth).expanduser()
+    if recording.input.kind == 'bag' and not path.exists():
+        return _from_stream(recording, _open(recording, recording.input, truth))
+    if path.is_dir() and (files := _mask_files(path)):
+        return _from_files(recording, files)
+    if path.is_file() and path.suffix.lower() in IMAGE_SUFFIXES:
+        return _from_files(recording, [path])
+    return _from_stream(recording, _open(recording, path, truth_topic))
+
+
+def _from_scene(recording: Recording, source: DemoSource, needs_video: bool) -> Pairs:
+    rotated = Decoder(recording.decoding).rotated
+    for frame in recording.frames():
+        drawn = source.scene_frame(frame.index)
+        if needs_video:
+            yield frame, rotated(drawn.moving) if frame.offset_s >= _DEMO_LEARNING_S else None
+        else:
+            yield frame, rotated(drawn.not_water)
+
+
+def _mask_files(folder: Path) -> list[Path]:
+    files = [entry for entry in visible_entries(folder) if entry.suffix.lower() in IMAGE_SUFFIXES]
+    return [file for file in files if file.name.lower().startswith(WALLFLOWER_TRUTH)] or files
+
+
+def _from_files(recording: Recording, masks: list[Path]) -> Pairs:
+    by_index = _match_names(masks, recording.input.files) if recording.input.kind == 'images' else _count_off(masks)
+    rotated = Decoder(recording.decoding).rotated
+    for frame in recording.frames():
+        yield frame, rotated(read_labels(by_index[frame.index])) if frame.index in by_index else None
+    if max(by_index) >= recording.frames_passed and not recording.selection.end:
+        raise ValueError(
+            f'The truth does not line up: {by_index[max(by_index)].name} lies beyond the '
+            f'{recording.frames_passed} frames of {recording.input.path}.'
+        )
+
+
+def _name(file: Path) -> str:
+    return file.stem.casefold()
+
+
+def _bare_name(file: Path) -> str:
+    """Without the frame number that `--masks` puts before a name, and the word that labelling tools put after it."""
+    return re.sub(r'^\d{6}_|[-_.]?(mask|gt|truth|label)$', '', _name(file))
+
+
+def _number(file: Path) -> int | None:
+    numbers = re.findall(r'\d+', file.stem)
+    return int(numbers[-1]) if numbers else None
+
+
+def _match_names(masks: list[Path], images: tuple[Path, ...]) -> dict[int, Path]:
+    if set(masks) & set(images):
+        raise ValueError(f'The truth in {masks[0].parent} is the input itself.')
+    # Where some names are the same, a number that the rest happen to share means nothing.
+    names = set(map(_name, images))
+    keys: list[Callable[[Path], object]] = [key for key in (_name, _bare_name) if names & set(map(key, masks))]
+    mask_key, image_key = (keys[0], _name) if keys else (_number, _number)
+    places: dict[object, list[int]] = {}
+    for index, image in enumerate(images):
+        places.setdefault(image_key(image), []).append(index)
+    places.pop(None, None)
+    by_index: dict[int, Path] = {}
+    for mask in masks:
+        matches = places.get(mask_key(mask), [])
+        if len(matches) != 1:
+            which = f'both {images[matches[0]].name} and {images[matches[1]].name}' if matches else 'no image'
+            raise ValueError(f'The truth does not line up: {mask.name} matches {which} in {images[0].parent}.')
+        if by_index.setdefault(matches[0], mask) != mask:
+            raise ValueError(f'The truth does not line up: {by_index[matches[0]].name} and {mask.name} share an image.')
+    return by_index
+
+
+def _count_off(masks: list[Path]) -> dict[int, Path]:
+    """A mask's number is its frame's index. CDnet's names, and an unbroken series from 1, count from 1."""
+    numbered = {number: mask for mask in masks if (number := _number(mask)) is not None}
+    if len(numbered) < len(masks):
+        raise ValueError(f'The truth does not line up: each mask in {masks[0].parent} needs its own frame number.')
+    cdnet = all(re.fullmatch(r'gt\d{6}', mask.stem) for mask in masks)
+    first = int(min(numbered) > 0 and (cdnet or max(numbered) == len(masks) > 1))
+    return {number - first: mask for number, mask in numbered.items()}
+
+
+def _open(recording: Recording, input: Input | Path, topic: str) -> Recording:
+    return Recording(input, Selection(topic=topic), recording.decoding, recording.frame_rate)
+
+
+def _from_stream(recording: Recording, truth: Recording) -> Pairs:
+    """A topic pairs by its header stamps and may be sparse. Anything else pairs frame by frame."""
+    masks = truth.frames()
+    mask = next(masks, None)
+    by_stamp = truth.source.stamps == 'header'
+    skips = recording.selection.start or recording.selection.stride > 1
+
+    def place(frame: Frame) -> int:
+        return frame.stamp_ns if by_stamp else frame.index
+
+    for frame in recording.frames():
+        while mask is not None and skips and place(mask) < place(frame):
+            mask = next(masks, None)
+        if mask is None or place(mask) != place(frame):
+            yield frame, None
+            continue
+        if mask.image is None:
+            raise ValueError(f'Mask {mask.index} of {truth.input.path} cannot be read. {mask.problem}')
+        yield frame, to_labels(mask.image, truth.source.lossy)
+        mask = next(masks, None)
+    if by_stamp and mask is not None and not (skips or recording.selection.end):
+        raise ValueError(f'The truth does not line up: no frame has the stamp of mask {mask.index}, {mask.stamp_ns}.')
+    for _ in masks:
+        pass
+    if truth.source.problems:
+        raise ValueError(f'The truth is incomplete. {" ".join(truth.source.problems)}')
+    frames, count = recording.frames_passed, truth.frames_passed
+    if not by_stamp and (count < frames or (count > frames and not recording.selection.end)):
+        raise ValueError(f'The truth does not line up: {count} masks for {frames} frames of {recording.input.path}.')

@@ -1,0 +1,1 @@
+"""Operations on pictures and masks that belong to no one method."""

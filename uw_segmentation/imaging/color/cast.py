@@ -1,0 +1,46 @@
+"""Chen's colour correction: equivalent-circle cast detection in Lab, cast removal, and CLAHE."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from ...core.types import Image
+from .settings import ColorSettings
+
+# Rounding to 8 bits hides any smaller spread, and a flat picture has none.
+_LEAST_RADIUS = 0.5
+
+
+@dataclass(frozen=True)
+class Cast:
+    """The circle that stands for a picture's colours in the a-b plane."""
+
+    a: float = 0.0
+    b: float = 0.0
+    radius: float = _LEAST_RADIUS
+
+    @classmethod
+    def of(cls, image: Image) -> 'Cast':
+        lab = cv2.cvtColor(image, cv2.COLOR_BGR2Lab).astype(np.float32)
+        centre = cv2.mean(lab)
+        _, spread_a, spread_b, _ = cv2.mean(cv2.absdiff(lab, centre))
+        return cls(centre[1] - 128, centre[2] - 128, max(math.hypot(spread_a, spread_b), _LEAST_RADIUS))
+
+    @property
+    def factor(self) -> float:
+        """How many radii the circle's centre lies from grey."""
+        return math.hypot(self.a, self.b) / self.radius
+
+
+def correct_as_published(image: Image, cast: Cast, settings: ColorSettings) -> Image:
+    lightness, a, b = cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2Lab))
+    if cast.factor > settings.cast_threshold:
+        a, b = _shifted(a, -cast.a), _shifted(b, -cast.b)
+    lightness = cv2.createCLAHE(settings.clahe_limit, (settings.clahe_tiles, settings.clahe_tiles)).apply(lightness)
+    return cv2.cvtColor(cv2.merge([lightness, a, b]), cv2.COLOR_Lab2BGR)
+
+
+def _shifted(plane: Image, offset: float) -> Image:
+    return cv2.LUT(plane, (np.arange(256) + round(offset)).clip(0, 255).astype(np.uint8))

@@ -1,0 +1,163 @@
+"""Between the input's resolution and the working one, which is smaller by a whole factor."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.kernels import in_bands, inlined, kernel
+from ..core.types import Image
+
+# A block's column sums must fit 16 bits.
+_LARGEST_FACTOR = 256
+# Colours closer than about this (squared distance in levels) say little about which side a pixel is on.
+_NOISE = 150.0
+# Both kernels spend about this many times less on a pixel than a model does.
+_LIGHTNESS = 8
+
+
+def shrink_factor(height: int, width: int, working_size: int) -> int:
+    """The factor that brings the longer side nearest to `working_size`."""
+    return min(max(1, int(max(height, width) / working_size + 0.5)), _LARGEST_FACTOR) if working_size else 1
+
+
+def shrink(frame: Image, factor: int, threads: int) -> Image:
+    """The mean of each block of a read-only frame. Blocks that overhang repeat the last row or column."""
+    if factor == 1:
+        return frame
+    height, width = frame.shape[:2]
+    if factor == 2 and not (height % 2 or width % 2):  # the one case that OpenCV vectorises
+        return cv2.resize(frame, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+    small = np.empty((-(-height // factor), -(-width // factor), *frame.shape[2:]), np.uint8)
+    rows = small.reshape(len(small), -1)
+    in_bands(_shrink, len(small), height * width // _LIGHTNESS, threads, frame.reshape(height, -1), width, factor, rows)
+    return small
+
+
+def upsample(mask: Image, small: Image, frame: Image, factor: int, threads: int) -> Image:
+    """Enlarge a working mask to the frame's size, moving its outline onto the frame's own edges.
+
+    Each pixel of a block on the outline is placed on the line between the foreground and background
+    colours nearby. Where those are alike, the bilinear enlargement decides.
+    """
+    if factor == 1:
+        return mask
+    height, width = frame.shape[:2]
+    large = np.empty((height, width), np.uint8)
+    pixels = frame.reshape(height, width, -1)
+    in_bands(_upsample, len(mask), height * width // _LIGHTNESS, threads, mask, small, pixels, factor, large)
+    return large
+
+
+@kernel
+def _shrink(first: int, end: int, frame: Image, width: int, factor: int, small: Image) -> None:
+    height, length = frame.shape
+    channels = length // width
+    stride = factor * channels
+    padded = small.shape[1] * factor
+    columns = np.empty(padded + stride, np.uint16)
+    blocks = np.empty(padded, np.uint32)
+    means = np.empty(padded + 1, np.uint8)
+    scale = np.float32(1 / factor**2)
+    for y in range(first, end):
+        # Whole rows are added at each offset, then the wanted sums picked: more additions, but they vectorise.
+        columns[:] = 0
+        for source in range(y * factor, (y + 1) * factor):
+            row = frame[min(source, height - 1)]
+            for i in range(length):
+                columns[i] += row[i]
+        for i in range(length, padded):
+            columns[i] = columns[i - channels]
+        blocks[:] = 0
+        for offset in range(0, stride, channels):
+            shifted = columns[offset:]
+            for i in range(padded):
+                blocks[i] += shifted[i]
+        for i in range(padded):
+            means[i] = np.int32(np.float32(np.int32(blocks[i])) * scale + np.float32(0.5))
+        out = small[y]
+        if channels == 3:
+            for x in range(len(out) // 3):
+                for channel in range(3):
+                    out[np.uint64(3 * x + channel)] = means[np.uint64(stride * x + channel)]
+        else:
+            for x in range(len(out)):
+                out[x] = means[np.uint64(stride * x)]
+
+
+@inlined
+def _side_colors(mask: Image, small: Image, y: int, x: int, sums: NDArray[np.float32]) -> None:
+    """Fill `sums` with the mean BGR of the background and the foreground around a block on the outline."""
+    n = b = g = r = all_b = all_g = all_r = 0
+    for dy in (-2, 0, 2):
+        v = np.uint64(min(max(y + dy, 0), mask.shape[0] - 1))
+        for dx in (-2, 0, 2):
+            u = np.uint64(min(max(x + dx, 0), mask.shape[1] - 1))
+            inside = int(mask[v, u]) & 1
+            blue, green, red = int(small[v, u, 0]), int(small[v, u, 1]), int(small[v, u, 2])
+            n, b, g, r = n + inside, b + inside * blue, g + inside * green, r + inside * red
+            all_b, all_g, all_r = all_b + blue, all_g + green, all_r + red
+    if n == 0 or n == 9:
+        sums[:] = 0
+    else:
+        near, far = np.float32(1) / np.float32(n), np.float32(1) / np.float32(9 - n)
+        sums[0], sums[1], sums[2] = (all_b - b) * far, (all_g - g) * far, (all_r - r) * far
+        sums[3], sums[4], sums[5] = b * near, g * near, r * near
+
+
+@kernel
+def _upsample(first: int, end: int, mask: Image, small: Image, frame: Image, factor: int, large: Image) -> None:
+    rows, columns = mask.shape
+    height, width, channels = frame.shape
+    green, red = np.uint64(channels // 2), np.uint64(channels - 1)
+    cover = np.zeros(columns + 2, np.uint8)
+    around = np.zeros(-(-columns // 8) * 8, np.uint8)
+    around_words = around.view(np.uint64)
+    colors = np.empty(6, np.float32)
+    offsets = ((np.arange(factor) + 0.5) / factor - 0.5).astype(np.float32)
+    for y in range(first, end):
+        above, here, below = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, rows - 1)]
+        inner, following = cover[1:], cover[2:]
+        for x in range(columns):
+            inner[x] = (above[x] & 1) + (here[x] & 1) + (below[x] & 1)
+        cover[0], cover[columns + 1] = cover[1], cover[columns]
+        for x in range(columns):
+            near = np.uint8(cover[x] + inner[x] + following[x])
+            # One neighbour of the other label is too few to move the outline into this block.
+            around[x] = (9 if near == 8 else near) if here[x] else (0 if near == 1 else near)
+        top, bottom = y * factor, min((y + 1) * factor, height)
+        large[top:bottom].reshape(-1)[:] = 0
+        x = 0
+        while x < columns:
+            if x & 7 == 0 and around_words[x >> 3] == 0:
+                x += 8
+                continue
+            start = x
+            x += 1
+            if around[start] == 9:
+                while x < columns and around[x] == 9:
+                    x += 1
+                for v in range(top, bottom):
+                    large[v, start * factor : x * factor][:] = 255
+            elif around[start]:
+                _side_colors(mask, small, y, start, colors)
+                db, dg, dr = colors[3] - colors[0], colors[4] - colors[1], colors[5] - colors[2]
+                middle = (
+                    db * (colors[3] + colors[0]) + dg * (colors[4] + colors[1]) + dr * (colors[5] + colors[2])
+                ) / 2
+                weight = np.float32(1) / (db * db + dg * dg + dr * dr + np.float32(_NOISE))
+                left, right = max(start - 1, 0), min(start + 1, columns - 1)
+                for v in range(top, bottom):
+                    dy = offsets[np.uint64(v - top)]
+                    other, own = (above if dy < 0 else below), np.float32(1) - abs(dy)
+                    centre = own * here[start] + abs(dy) * other[start]
+                    to_left = own * here[left] + abs(dy) * other[left] - centre
+                    to_right = own * here[right] + abs(dy) * other[right] - centre
+                    for u in range(start * factor, min(x * factor, width)):
+                        dx = offsets[np.uint64(u - start * factor)]
+                        smooth = (centre + abs(dx) * (to_left if dx < 0 else to_right)) * np.float32(1 / 255)
+                        i, j = np.uint64(v), np.uint64(u)
+                        along = (
+                            db * frame[i, j, 0] + dg * frame[i, j, green] + dr * frame[i, j, red] - middle
+                        ) * weight
+                        side = min(max(along, np.float32(-0.45)), np.float32(0.45))
+                        large[i, j] = 255 if smooth + side > 0.5 else 0

@@ -1,0 +1,50 @@
+"""Chen's single-image baselines."""
+
+import cv2
+import numpy as np
+
+from ...core.kernels import read_only
+from ...core.types import Image, Segmentation, WorkingFrame
+from ..algorithm import Algorithm
+from ..kmeans.paper_judge import paper_mask
+from ..kmeans.quantizer import histogram, lloyd
+from .settings import BaselineSettings, CannySettings, ConventionalKmeansSettings
+
+
+def _grey(frame: WorkingFrame) -> Image:
+    return read_only(cv2.cvtColor(frame.corrected, cv2.COLOR_BGR2GRAY))
+
+
+class ConventionalKmeans(Algorithm[ConventionalKmeansSettings]):
+    """K-means from `k` grey values drawn at random from the pixels, then the paper's judge."""
+
+    def segment(self, frame: WorkingFrame) -> Segmentation:
+        grey = _grey(frame)
+        counts = histogram(grey)
+        k = min(self.settings.k, int(np.count_nonzero(counts)))
+        start = np.random.default_rng(self.settings.seed).choice(256, k, replace=False, p=counts / counts.sum())
+        levels = lloyd(counts, np.sort(start).astype(np.float64))
+        return Segmentation(paper_mask(frame.corrected, grey, counts, levels, self.settings), {'k': k})
+
+
+class Otsu(Algorithm[BaselineSettings]):
+    """The brighter side of the threshold that best separates the grey values."""
+
+    def segment(self, frame: WorkingFrame) -> Segmentation:
+        grey = _grey(frame)
+        threshold, mask = cv2.threshold(grey, 0, 255, cv2.THRESH_OTSU)
+        if mask.all():  # one grey value: there is nothing to separate
+            mask[:] = 0
+        return Segmentation(mask, {'grey_threshold': threshold})
+
+
+class Canny(Algorithm[CannySettings]):
+    """Edges, closed into outlines and filled."""
+
+    def segment(self, frame: WorkingFrame) -> Segmentation:
+        grey, settings = _grey(frame), self.settings
+        edges = cv2.Canny(grey, settings.canny_low, settings.canny_high)
+        side = 2 * round(settings.closing * max(grey.shape) / 2) + 1
+        mask = cv2.morphologyEx(edges, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+        outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        return Segmentation(cv2.drawContours(mask, outlines, -1, 255, cv2.FILLED))

@@ -1,0 +1,43 @@
+"""OpenCV's background subtractors, with the library's defaults and no shadow label."""
+
+from abc import abstractmethod
+
+import cv2
+
+from ...core.types import Image, Segmentation, WorkingFrame
+from ..algorithm import Algorithm
+from .settings import BaselineSettings
+
+
+class _Subtractor(Algorithm[BaselineSettings]):
+    learning_frames = 1
+
+    @abstractmethod
+    def _new_model(self) -> 'cv2.BackgroundSubtractor': ...
+
+    def reset(self) -> None:
+        self._model = self._new_model()
+        self._frames_seen = 0
+
+    def segment(self, frame: WorkingFrame) -> Segmentation:
+        self._frames_seen += 1
+        return Segmentation(self._model.apply(frame.corrected), valid=self._frames_seen > self.learning_frames)
+
+    def background(self) -> Image | None:
+        return self._model.getBackgroundImage() if self._frames_seen else None
+
+
+class Mog2(_Subtractor):
+    def _new_model(self) -> 'cv2.BackgroundSubtractor':
+        return cv2.createBackgroundSubtractorMOG2(detectShadows=False)
+
+
+class Knn(_Subtractor):
+    learning_frames = 4  # until then it has too few samples, and calls everything foreground
+
+    def _new_model(self) -> 'cv2.BackgroundSubtractor':
+        return cv2.createBackgroundSubtractorKNN(detectShadows=False)
+
+    def segment(self, frame: WorkingFrame) -> Segmentation:
+        cv2.setRNGSeed(self._frames_seen + 1)  # it draws on the thread's generator, and runs must repeat
+        return super().segment(frame)

@@ -1,1 +1,0 @@
-"""ROS 2 nodes. Nothing outside this package imports rclpy."""

@@ -1,0 +1,1 @@
+"""The only code that imports ROS: the nodes, their messages, and what the launch files start."""

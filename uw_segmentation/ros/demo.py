@@ -1,0 +1,109 @@
+"""The demo: an experiment for each method, on real nodes, watched by one more."""
+
+import contextlib
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import Image as RawImage
+
+from ..core.types import Image
+from ..imaging.drawing import as_bgr
+from ..media.images import Decoder
+from ..media.settings import DecodeSettings
+from .environment import isolate, prepare_for_ros
+from .messages import METRICS_DEPTH, ImageMessage, decoded, stamp_ns, values_of
+from .plans import Experiment, NodePlan
+from .processes import running
+
+_PICTURES = {
+    'input': ('image_raw', RawImage),
+    'mask': ('{}/mask', RawImage),
+    'overlay': ('{}/overlay/compressed', CompressedImage),
+}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    method: str
+    frames: int
+    frame_rate: float
+    processing_ms: float
+    scores: dict[str, float]
+    picture: Image
+
+
+class _Watcher:
+    """Times a method's answers, and keeps the last frame for which all pictures came."""
+
+    def __init__(self, node: Node, method: str) -> None:
+        self.method = method
+        self.times: list[float] = []
+        self.processing_ms: list[float] = []
+        self._by_stamp: dict[int, dict[str, ImageMessage]] = {}
+        self._whole: dict[str, ImageMessage] = {}
+        node.create_subscription(DiagnosticArray, f'/{method}_demo/{method}/metrics', self._hear, METRICS_DEPTH)
+        for label, (topic, kind) in _PICTURES.items():
+            node.create_subscription(kind, f'/{method}_demo/{topic.format(method)}', partial(self._see, label), 10)
+
+    def _hear(self, answer: DiagnosticArray) -> None:
+        self.times.append(time.monotonic())
+        self.processing_ms.append(values_of(answer)['processing_ms'])
+
+    def _see(self, label: str, message: ImageMessage) -> None:
+        pictures = self._by_stamp.setdefault(stamp_ns(message.header), {})
+        pictures[label] = message
+        if len(pictures) == len(_PICTURES):
+            self._whole = self._by_stamp.pop(stamp_ns(message.header))
+
+    def outcome(self, scores: dict[str, float]) -> Outcome:
+        panels = [as_bgr(decoded(self._whole[label], Decoder(DecodeSettings()))).copy() for label in _PICTURES]
+        for label, panel in zip(_PICTURES, panels, strict=True):
+            caption = f'{self.method}: {label}'
+            cv2.rectangle(panel, (0, 0), (210, 32), (48, 48, 48), cv2.FILLED)
+            cv2.putText(panel, caption, (10, 23), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 1, cv2.LINE_AA)
+        rate = (len(self.times) - 1) / (self.times[-1] - self.times[0])
+        return Outcome(
+            self.method, len(self.times), rate, statistics.median(self.processing_ms), scores, np.hstack(panels)
+        )
+
+
+def run_demo(methods: tuple[str, ...], seconds: float) -> Iterator[Outcome]:
+    """Replay that much of the demo scene through each method in turn."""
+    isolate()
+    prepare_for_ros()
+    with contextlib.ExitStack() as stack:
+        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        stack.callback(rclpy.shutdown)
+        node = Node('demo')
+        stack.callback(node.destroy_node)
+
+        def start(plan: NodePlan, method: str) -> subprocess.Popen[bytes]:
+            return stack.enter_context(running(plan, f'/{method}_demo'))
+
+        # All start at once, to compile their kernels side by side.
+        runs = []
+        for method in methods:
+            experiment = Experiment({'method': method, 'end': str(seconds), 'out': str(scratch / method)})
+            servers = [start(plan, method) for plan in (experiment.segmenter, experiment.evaluation)]
+            runs.append((method, experiment, servers, _Watcher(node, method)))
+        for method, experiment, servers, watcher in runs:
+            replay = start(experiment.replay, method)
+            while all(process.poll() is None for process in (replay, *servers)):
+                rclpy.spin_once(node, timeout_sec=0.1)
+            if replay.poll() != 0:
+                raise ValueError(f'A node of the {method} demo failed, for the reason above.')
+            yield watcher.outcome(experiment.finish()['scores'])

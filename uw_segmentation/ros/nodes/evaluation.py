@@ -1,0 +1,74 @@
+"""`evaluation_node`."""
+
+from collections import deque
+from functools import partial
+from pathlib import Path
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from std_srvs.srv import Trigger
+
+from ...evaluation.labels import to_labels
+from ...evaluation.scores import Confusion
+from ...media.images import Decoder
+from ...media.settings import DecodeSettings
+from ..messages import METRICS_DEPTH, ImageMessage, decoded, stamp_ns, status_message
+from ..settings import EvaluationSettings
+from .base import BaseNode
+from .feed import Feed
+from .score_table import ScoreTable
+
+# How many messages wait for their partner. With sparse truth most masks never get one.
+_PATIENCE = 64
+
+
+class EvaluationNode(BaseNode):
+    def run(self) -> None:
+        settings = self.declare_settings(EvaluationSettings)
+        self._table = ScoreTable(Path(settings.csv).expanduser()) if settings.csv else None
+        self._total, self._frames = Confusion(), 0
+        self._waiting: dict[str, deque[ImageMessage]] = {topic: deque(maxlen=_PATIENCE) for topic in ('mask', 'truth')}
+        self._metrics = self.create_publisher(DiagnosticArray, '~/metrics', METRICS_DEPTH)
+        self.create_service(Trigger, '~/reset', self._reset)
+        self._feeds = [Feed(self, topic, partial(self._receive, topic), _PATIENCE) for topic in self._waiting]
+        self.tick()
+        while True:
+            self.spin_once()
+
+    def tick(self) -> None:
+        for feed in self._feeds:
+            feed.follow()
+
+    def _receive(self, topic: str, message: ImageMessage) -> None:
+        others = self._waiting['truth' if topic == 'mask' else 'mask']
+        stamps = [stamp_ns(other.header) for other in others]
+        if stamp_ns(message.header) not in stamps:
+            self._waiting[topic].append(message)
+            return
+        place = stamps.index(stamp_ns(message.header))
+        partner = others[place]
+        del others[place]
+        mask, truth = (message, partner) if topic == 'mask' else (partner, message)
+        try:
+            values, text, level = self._score(mask, truth), '', DiagnosticStatus.OK
+        except ValueError as error:
+            values, text, level = {'skipped': 1}, str(error), DiagnosticStatus.ERROR
+            self.get_logger().error(text, throttle_duration_sec=5.0)
+        self._metrics.publish(status_message(mask.header, self.get_name(), values, text, level))
+
+    def _score(self, mask: ImageMessage, truth: ImageMessage) -> dict[str, float]:
+        found, labels = (
+            to_labels(decoded(message, Decoder(DecodeSettings())), lossy='jp' in getattr(message, 'format', ''))
+            for message in (mask, truth)
+        )
+        confusion = Confusion.of(found, labels)
+        if scores := confusion.scores():  # the truth may leave a whole frame unscored
+            self._total, self._frames = self._total + confusion, self._frames + 1
+            if self._table:
+                self._table.add(stamp_ns(mask.header), confusion)
+        running = {f'running_{name}': value for name, value in self._total.scores().items()}
+        return scores | running | {'scored_frames': self._frames}
+
+    def _reset(self, _request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._total, self._frames = Confusion(), 0
+        response.success, response.message = True, 'The running scores start afresh.'
+        return response

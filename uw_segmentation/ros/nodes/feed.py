@@ -1,0 +1,118 @@
+"""An image subscription that follows its publisher, and can say why nothing arrives."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import SubscriptionEventCallbacks  # type: ignore[attr-defined]  # moved after Humble
+from sensor_msgs.msg import CompressedImage
+from sensor_msgs.msg import Image as RawImage
+
+from ...media.images import VIDEO_ADVICE
+from ..environment import transport_profile
+from ..messages import ImageMessage
+
+_RAW, _COMPRESSED = 'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'
+_TYPES = {_RAW: RawImage, _COMPRESSED: CompressedImage}
+_VIDEO_TYPES = ('CompressedVideo', 'FFMPEGPacket', 'Packet')
+# A killed publisher stays in the graph for many seconds. After this much silence, another kind gets its turn.
+_PATIENCE_S = 1.5
+
+
+class _Kind(NamedTuple):
+    reliable: bool
+    type_name: str
+
+    def __str__(self) -> str:
+        return f'{self.type_name}, {"reliable" if self.reliable else "best effort"}'
+
+
+class Feed:
+    """Call `follow` several times a second."""
+
+    def __init__(self, node: Node, topic: str, on_image: Callable[[ImageMessage], None], depth: int) -> None:
+        self._node, self._topic, self._on_image, self._depth = node, topic, on_image, depth
+        self.name: str = node.resolve_topic_name(topic)
+        self._subscription: Any = None
+        self._kind: _Kind | None = None
+        self._offered: list[_Kind] = []
+        self._last_news = 0.0
+
+    def follow(self, reliability: str = 'auto') -> None:
+        """Subscribe in the way that suits the topic's publishers now."""
+
+        def kind(type_name: str, reliable: bool) -> _Kind:
+            return _Kind(reliable if reliability == 'auto' else reliability == 'reliable', type_name)
+
+        # Best effort sorts first, and hears both sorts of publisher.
+        offered = sorted(
+            {kind(each.type_name, each.reliable) for each in self._publishers() if each.type_name in _TYPES}
+        )
+        if not offered:
+            # Waiting reliably loses no first frame: a best-effort publisher does not match until we have changed.
+            self._subscribe(kind(_COMPRESSED if self.name.endswith('/compressed') else _RAW, reliable=True))
+        elif self._kind not in offered or set(offered) - set(self._offered):
+            self._subscribe(offered[0])
+        elif time.monotonic() - self._last_news > _PATIENCE_S:
+            self._subscribe(offered[(offered.index(self._kind) + 1) % len(offered)])
+        self._offered = offered
+
+    def explain_silence(self) -> str:
+        publishers = self._publishers()
+        if not publishers:
+            return f'No publisher on {self.name}. {self._alternatives()}'
+        if not self._offered:
+            type_name = publishers[0].type_name
+            if type_name.endswith(_VIDEO_TYPES):
+                return f'Wrong type on {self.name}: {type_name} is video such as H.264, not images. {VIDEO_ADVICE}'
+            return f'Wrong type on {self.name}: {type_name}, not {_RAW} or {_COMPRESSED}. {self._alternatives()}'
+        if self._kind and self._kind.reliable and not any(each.reliable for each in publishers):
+            return f'The publisher on {self.name} is best effort, but reliability is reliable. Set it to auto.'
+        variable, profile = transport_profile()
+        return (
+            f'The publisher on {self.name} is matched but silent. If the camera is running, its frames may be too '
+            f'large for the stock Fast DDS profile: start its process with {variable}={profile}'
+        )
+
+    def _publishers(self) -> list[_Kind]:
+        return [
+            _Kind(info.qos_profile.reliability != ReliabilityPolicy.BEST_EFFORT, info.topic_type)
+            for info in self._node.get_publishers_info_by_topic(self._topic)
+        ]
+
+    def _alternatives(self) -> str:
+        own = self._node.resolve_topic_name('~') + '/'
+        topics = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if any(each in _TYPES or each.endswith(_VIDEO_TYPES) for each in types)
+            and not name.startswith(own)
+            and self._node.count_publishers(name)
+        ]
+        if topics:
+            return f'Image topics that exist: {", ".join(sorted(topics))}.'
+        return 'No other image topic exists: is the camera driver running, with the same ROS_DOMAIN_ID?'
+
+    def _subscribe(self, kind: _Kind) -> None:
+        if kind == self._kind:
+            return
+        if self._subscription is not None:
+            self._node.destroy_subscription(self._subscription)
+        policy = ReliabilityPolicy.RELIABLE if kind.reliable else ReliabilityPolicy.BEST_EFFORT
+        self._subscription = self._node.create_subscription(
+            _TYPES[kind.type_name],
+            self._topic,
+            self._receive,
+            QoSProfile(depth=self._depth, reliability=policy),
+            # The stock warning about a mismatch would be untrue a moment later.
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+        )
+        if time.monotonic() - self._last_news > 2 * _PATIENCE_S or kind not in self._offered:
+            self._node.get_logger().info(f'Subscribed to {self.name} ({kind}).')
+        self._kind, self._last_news = kind, time.monotonic()
+
+    def _receive(self, message: ImageMessage) -> None:
+        self._last_news = time.monotonic()
+        self._on_image(message)

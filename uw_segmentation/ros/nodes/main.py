@@ -1,0 +1,64 @@
+"""The executables: how a node starts and ends."""
+
+import os
+import signal
+import sys
+import traceback
+from functools import partial
+from importlib import import_module
+from typing import NoReturn
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+def _main(name: str, module: str, class_name: str) -> NoReturn:
+    # Loading takes a second, in which there is nothing to clean up.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: os._exit(0))
+    os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')  # its idle threads would spin beyond the `threads` parameter
+    sys.modules['scipy'] = None  # type: ignore[assignment]  # Numba would spend time and memory on loading it, unused
+    status = 1
+    try:
+        _run(name, module, class_name)
+        status = 0
+    except (ValueError, OSError) as error:
+        print(f'{name}_node: {error}', file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    # A thread may still be compiling kernels, and would crash an interpreter that shuts down around it.
+    os._exit(status)
+
+
+def _run(name: str, module: str, class_name: str) -> None:
+    try:
+        import rclpy
+        from rclpy.signals import SignalHandlerOptions
+    except ImportError as error:
+        raise ValueError(f'{error}. Source a ROS 2 installation, or run: pip install ".[ros]"') from error
+
+    from ..environment import prepare_for_ros
+    from .base import BaseNode, Stopped
+
+    node_class = getattr(import_module(module, __package__), class_name)
+    prepare_for_ros()
+    # rclpy's own handler would pull the context away from under a frame that is being published.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, lambda *_: BaseNode.request_stop())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    node = node_class(name)
+    try:
+        node.run()
+    except Stopped:
+        pass
+    finally:
+        node.destroy_node()  # frees its shared memory
+        rclpy.shutdown()
+
+
+color_correction_node = partial(_main, 'color_correction', '.color_correction', 'ColorCorrectionNode')
+kmeans_node = partial(_main, 'kmeans', '.segmentation', 'SegmentationNode')
+gsm_node = partial(_main, 'gsm', '.segmentation', 'SegmentationNode')
+evaluation_node = partial(_main, 'evaluation', '.evaluation', 'EvaluationNode')
+replay_node = partial(_main, 'replay', '.replay', 'ReplayNode')

@@ -1,0 +1,165 @@
+"""What the launch files and the demo start, as plain data. This imports no ROS."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..core.parameter_file import read_parameter_file
+from ..core.parameters import Parameter, declared, resolve
+from ..media.selection import Selection
+from ..media.settings import DecodeSettings
+from ..methods.registry import METHODS, find_method
+from .settings import ReplaySettings, segmenter_settings
+
+SCORES, SUMMARY = 'scores.csv', 'summary.json'
+_FORMAT_VERSION = 1
+# Long enough for a small computer to compile the kernels.
+_EXPERIMENT_TIMEOUT_S = 900.0
+_SIM_TIME = Parameter(False, 'Use the time on /clock.', name='use_sim_time')
+
+Arguments = Mapping[str, str]
+"""Launch arguments by name. An empty one was not given, and overrides nothing."""
+
+
+@dataclass(frozen=True)
+class NodePlan:
+    executable: str
+    name: str
+    parameters: dict[str, Any]
+    remappings: dict[str, str] = field(default_factory=dict)
+
+
+def segmentation_arguments() -> dict[str, str]:
+    """The description of each argument of `segmentation.launch.py`."""
+    return _node_arguments() | {
+        'image_topic': 'The camera topic, of type Image or CompressedImage. Default: image_raw.',
+        'input': 'A video, an image folder, a bag or demo, to replay in a loop in place of a camera.',
+    }
+
+
+def experiment_arguments() -> dict[str, str]:
+    """The description of each argument of `experiment.launch.py`."""
+    replay = declared(ReplaySettings)
+    return (
+        _node_arguments()
+        | {name: _described(replay[name]) for name in ('input', 'truth', *declared(Selection))}
+        | {'out': f'A folder for {SCORES} and {SUMMARY}, which must not hold a finished experiment. Required.'}
+    )
+
+
+def _node_arguments() -> dict[str, str]:
+    by_name: dict[str, dict[str, Parameter]] = {}
+    for method in METHODS:
+        for name, declaration in declared(segmenter_settings(method)).items():
+            by_name.setdefault(name, {})[method] = declaration
+    return {
+        'method': f'One of {", ".join(METHODS)}; it also names the node. Default: gsm.',
+        'namespace': 'The namespace of the nodes and their relative topics.',
+        'params_file': 'A ROS parameter file. It overrides the preset, and arguments override it.',
+        _SIM_TIME.name: _described(_SIM_TIME),
+    } | {name: _described_for(users) for name, users in by_name.items()}
+
+
+def _described_for(users: dict[str, Parameter]) -> str:
+    """Methods may differ in a parameter's default, or lack it."""
+    by_text: dict[str, list[str]] = {}
+    for method, declaration in users.items():
+        by_text.setdefault(_described(declaration), []).append(method)
+    return ' '.join(
+        text if len(methods) == len(METHODS) else f'[{", ".join(methods)}] {text}' for text, methods in by_text.items()
+    )
+
+
+def _described(declaration: Parameter) -> str:
+    unit = f' ({declaration.unit})' if declaration.unit else ''
+    default = f' Default: {declaration.default}.' if declaration.default != '' else ''
+    return f'{declaration.help} Accepts {declaration.accepts}{unit}.{default}'
+
+
+def _segmenter(arguments: Arguments, namespace: str) -> NodePlan:
+    """Only the values that the user chose are passed on, checked."""
+    given = {name: arguments[name] for name in _node_arguments() if arguments.get(name)}
+    given.pop('namespace', None)
+    if path := given.pop('params_file', None):
+        given = read_parameter_file(path, given.get('method', 'gsm'), namespace) | given
+    method = str(given.pop('method', 'gsm'))
+    parameters: dict[str, Any] = {'method': method}
+    if _SIM_TIME.name in given:
+        parameters[_SIM_TIME.name] = _SIM_TIME.coerce(given.pop(_SIM_TIME.name))
+    settings = resolve(segmenter_settings(method), given)
+    parameters |= {name: getattr(settings, name) for name in given}
+    return NodePlan('gsm_node' if find_method(method).needs_video else 'kmeans_node', method, parameters)
+
+
+def plan_segmentation(arguments: Arguments, namespace: str = '') -> list[NodePlan]:
+    segmenter = _segmenter(arguments, namespace)
+    plans = [segmenter]
+    if source := arguments.get('input'):
+        parameters = {'input': source, 'method': segmenter.name, 'wait_for': segmenter.name, 'loop': True}
+        plans.append(NodePlan('replay_node', 'replay', parameters))
+    if topic := arguments.get('image_topic'):
+        for plan in plans:
+            plan.remappings['image_raw'] = topic
+    return plans
+
+
+class Experiment:
+    """Replays a recording through a method into an evaluation node. It is over when the replay ends."""
+
+    def __init__(self, arguments: Arguments, namespace: str = '') -> None:
+        if not arguments.get('out'):
+            raise ValueError('out must name a folder for the scores.')
+        self.out = Path(arguments['out']).expanduser().absolute()
+        if (self.out / SUMMARY).exists() or (self.out / SCORES).exists():
+            raise ValueError(f'{self.out} already holds scores. Give out another folder.')
+        self.segmenter = _segmenter(arguments, namespace)
+        self._method = self.segmenter.name
+        self._settings = resolve(segmenter_settings(self._method), self._own_parameters())
+
+        source = {name: arguments[name] for name in ('input', 'truth', *declared(Selection)) if arguments.get(name)}
+        # The replay decodes, so that the truth is turned with its frames.
+        source |= {name: getattr(self._settings, name) for name in (*declared(DecodeSettings), 'frame_rate')}
+        for name in declared(DecodeSettings):
+            self.segmenter.parameters.pop(name, None)
+        driving = {'method': self._method, 'wait_for': f'{self._method},evaluation', 'timeout': _EXPERIMENT_TIMEOUT_S}
+        self._replay = resolve(ReplaySettings, source, driving, {'speed': 0})
+        if not self._replay.truth and self._replay.input != 'demo':
+            raise ValueError(f'truth must say where the masks of {self._replay.input} are.')
+
+        self.replay = NodePlan('replay_node', 'replay', {k: v for k, v in vars(self._replay).items() if v != ''})
+        self._unfinished = self.out / f'{SCORES}.partial'
+        remappings = {'mask': f'{self._method}/mask'}
+        self.evaluation = NodePlan('evaluation_node', 'evaluation', {'csv': str(self._unfinished)}, remappings)
+
+    def _own_parameters(self) -> dict[str, Any]:
+        return {k: v for k, v in self.segmenter.parameters.items() if k not in ('method', _SIM_TIME.name)}
+
+    def prepare(self) -> None:
+        """Clear away what an interrupted attempt left."""
+        self.out.mkdir(parents=True, exist_ok=True)
+        self._unfinished.unlink(missing_ok=True)
+
+    def finish(self) -> dict[str, Any]:
+        """Sum up the scores. Only this makes the folder look finished."""
+        # OpenCV would slow every start of a launch file.
+        from ..evaluation.scores import Confusion
+        from .nodes.score_table import read_counts
+
+        counts = read_counts(self._unfinished)
+        if not counts:
+            raise ValueError('No frame was scored.')
+        summary = {
+            'format_version': _FORMAT_VERSION,
+            'package_version': __version__,
+            'method': self._method,
+            'scored_frames': len(counts),
+            'scores': sum(counts, Confusion()).scores(),
+            'input': {name: getattr(self._replay, name) for name in ('input', 'truth', *declared(Selection))},
+            'parameters': vars(self._settings),
+        }
+        self._unfinished.rename(self.out / SCORES)
+        (self.out / SUMMARY).write_text(json.dumps(summary, indent=2) + '\n')
+        return summary

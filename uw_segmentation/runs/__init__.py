@@ -1,0 +1,1 @@
+"""Offline runs: recordings in, run folders and a summary out."""

@@ -1,0 +1,1 @@
+"""Fits the networks. No node imports this."""

@@ -1,0 +1,1 @@
+"""Fits the K-means judge."""
