@@ -10,7 +10,7 @@ from ..media.selection import Selection
 from ..media.settings import DecodeSettings
 from ..methods.registry import METHODS
 from ..ros.settings import LIVE_ONLY
-from ..runs.settings import Recipe
+from ..runs.settings import SegmentationConfig
 
 _DEFAULT_METHOD = 'gsm'
 
@@ -30,7 +30,7 @@ def add_parameters(parser: argparse.ArgumentParser, title: str, parameters: Mapp
             help = argparse.SUPPRESS
 
 
-def add_recipe(parser: argparse.ArgumentParser) -> None:
+def add_segmentation(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--method',
         help=f'{", ".join(METHODS)}. gsm (default) finds what moves, kmeans what is not water',
@@ -45,7 +45,7 @@ def add_recipe(parser: argparse.ArgumentParser) -> None:
         add_parameters(parser, f'parameters of {title}', parameters)
 
 
-def recipe_from(arguments: argparse.Namespace) -> Recipe:
+def segmentation_config(arguments: argparse.Namespace) -> SegmentationConfig:
     values: dict[str, Any] = {}
     if arguments.params_file:
         from ..core.parameter_file import read_parameter_file
@@ -55,7 +55,7 @@ def recipe_from(arguments: argparse.Namespace) -> Recipe:
     names = {*_method_parameters(), *declared(Selection), *declared(DecodeSettings)}
     method = str(values.pop('method', _DEFAULT_METHOD))
     given = {name: value for name, value in vars(arguments).items() if name in names}
-    return Recipe.of(arguments.method or method, values | given)
+    return SegmentationConfig.of(arguments.method or method, values | given)
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
@@ -79,3 +79,6 @@ def _method_parameters() -> dict[str, dict[str, Parameter]]:
         for name, declaration in declared(about.settings).items():
             found.setdefault(name, {})[method] = declaration
     return found
+
+
+add_recipe, recipe_from = add_segmentation, segmentation_config

@@ -22,17 +22,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_jobs(parser)
     options.add_batch(parser)
     options.add_parameters(parser, 'outputs', declared(OutputSettings) | declared(EventSettings))
-    options.add_recipe(parser)
+    options.add_segmentation(parser)
 
 
 def main(arguments: argparse.Namespace) -> int:
     from ..runs.batch import SUMMARY, run_batch
     from ..runs.jobs import Workers
-    from ..runs.run_folder import Request
+    from ..runs.run_folder import RunConfig
 
     given = vars(arguments)
     events, outputs = EventSettings(**pick(EventSettings, given)), OutputSettings(**pick(OutputSettings, given))
-    request = Request(options.recipe_from(arguments), events, outputs)
+    request = RunConfig(options.segmentation_config(arguments), events, outputs)
     workers = Workers(arguments.jobs, arguments.scheduler)
     statuses = []
     for outcome in run_batch(arguments.inputs, request, arguments.out, workers, arguments.overwrite):

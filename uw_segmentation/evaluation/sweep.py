@@ -18,7 +18,7 @@ from ..media.selection import Selection
 from ..runs.files import read_json, whole, write_json, write_table
 from ..runs.jobs import Workers, explain, run_jobs
 from ..runs.run_folder import digests, fingerprint
-from ..runs.settings import Recipe
+from ..runs.settings import SegmentationConfig
 from .cases import Case
 from .evaluation import COUNTS, LOWER_IS_BETTER, MEASURES, evaluate, overall
 from .sweep_file import Candidate, Sweep
@@ -38,7 +38,7 @@ class Standings:
 def run_sweep(sweep: Sweep, out: Path, workers: Workers, overwrite: bool = False) -> Standings:
     grid = list(itertools.product(sweep.candidates, sweep.cases))
     # One thread, unless the file says otherwise, so that times do not depend on how many jobs run at once.
-    recipes = [Recipe.of(one.method, {'threads': 1} | reading | one.values) for one, (_, reading) in grid]
+    recipes = [SegmentationConfig.of(one.method, {'threads': 1} | reading | one.values) for one, (_, reading) in grid]
     cases, boundary = [case for _, (case, _) in grid], 'boundary_f' in sweep.measures
     sources = {case: _identify(case) for case, _ in sweep.cases}
     keys = [_key(recipe, sources[case], boundary) for recipe, case in zip(recipes, cases, strict=True)]
@@ -73,7 +73,7 @@ def _identify(case: Case) -> list[object]:
     return [str(case.input.path), case.truth, case.truth_topic, *map(fingerprint, [case.input, *truth])]
 
 
-def _key(recipe: Recipe, source: list[object], boundary: bool) -> str:
+def _key(recipe: SegmentationConfig, source: list[object], boundary: bool) -> str:
     facts = [recipe.method, recipe.parameters, digests(recipe), source, boundary]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 

@@ -12,7 +12,7 @@ from ..core.parameters import check_names, declared
 from ..media.selection import Selection
 from ..media.settings import DecodeSettings
 from ..methods.registry import find_method
-from ..runs.settings import Recipe
+from ..runs.settings import SegmentationConfig
 from .cases import Case, find_cases
 from .evaluation import MEASURES
 
@@ -66,7 +66,7 @@ def read_sweep(path: Path, inputs: Sequence[str] = ()) -> Sweep:
         if not cases or not candidates:
             raise ValueError('A sweep needs at least one entry under inputs and one under methods.')
         for candidate, (_, reading) in itertools.product(candidates, cases):
-            Recipe.of(candidate.method, reading | candidate.values)
+            SegmentationConfig.of(candidate.method, reading | candidate.values)
     except yaml.YAMLError as error:
         raise ValueError(f'{path} is not YAML: {" ".join(str(error).split())}') from error
     except ValueError as error:

@@ -10,8 +10,8 @@ from typing import Any
 
 from ..media.discovery import Input, find_inputs
 from .files import write_table
-from .jobs import Ticket, Workers, explain, run_jobs
-from .run_folder import Request, RunFolder, is_output
+from .jobs import JobContext, Workers, explain, run_jobs
+from .run_folder import RunConfig, RunFolder, is_output
 
 SUMMARY = 'summary.csv'
 _COLUMNS = (
@@ -32,7 +32,7 @@ class Outcome:
 
 
 def run_batch(
-    paths: Sequence[str], request: Request, out: Path, workers: Workers, overwrite: bool = False
+    paths: Sequence[str], request: RunConfig, out: Path, workers: Workers, overwrite: bool = False
 ) -> Iterator[Outcome]:
     """Each recording's outcome as it ends. If earlier results are in the way, `ValueError` comes before any work."""
     out = out.expanduser().absolute()
@@ -74,7 +74,7 @@ def run_batch(
         write_table(summary, _COLUMNS, map(_summary_row, sorted(outcomes.values(), key=lambda one: one.input)))
 
 
-def _job(input: Input, request: Request, folder: RunFolder, ticket: Ticket) -> dict[str, Any]:
+def _job(input: Input, request: RunConfig, folder: RunFolder, ticket: JobContext) -> dict[str, Any]:
     from .run import analyse  # only a worker needs the pipeline
 
     return analyse(input, request, folder, ticket)

@@ -31,7 +31,7 @@ class Workers:
     scheduler: str = ''
 
 
-class Ticket:
+class JobContext:
     """A job's line to whoever waits for it. It is a small file, which threads, processes and clusters all share."""
 
     def __init__(self, file: Path, threads: int) -> None:
@@ -57,7 +57,10 @@ class Ticket:
 
 
 def run_jobs(
-    jobs: Sequence[Callable[[Ticket], Outcome]], sizes: Sequence[float], workers: Workers, shared_folder: Path | None
+    jobs: Sequence[Callable[[JobContext], Outcome]],
+    sizes: Sequence[float],
+    workers: Workers,
+    shared_folder: Path | None,
 ) -> Iterator[tuple[int, Outcome | BaseException]]:
     """Each job's index with its outcome or its error, as it ends. `sizes` weigh the jobs in the progress bar."""
     if not jobs:
@@ -72,7 +75,7 @@ def run_jobs(
         tickets, pending = {}, {}
         for index in sorted(range(len(jobs)), key=lambda index: -sizes[index]):  # a long job must not start last
             Path(folder, str(index)).touch()
-            tickets[index] = Ticket(Path(folder, str(index)), threads)
+            tickets[index] = JobContext(Path(folder, str(index)), threads)
             pending[executor.submit(jobs[index], tickets[index])] = index
         interval = _TICK_S if sys.stderr.isatty() else 2
         bar = stack.enter_context(
@@ -151,3 +154,6 @@ def _follow_parent() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
+
+
+Ticket = JobContext

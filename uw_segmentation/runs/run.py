@@ -14,20 +14,20 @@ from ..pipeline import Result, Segmenter
 from . import events
 from .exports import writers
 from .files import as_text, clock_time, table
-from .jobs import Ticket
+from .jobs import JobContext
 from .pages.report import Report
 from .read_ahead import read_ahead
-from .run_folder import ON_REQUEST, Request, RunFolder
-from .segmenting import Segmenting
+from .run_folder import ON_REQUEST, RunConfig, RunFolder
+from .segmenting import RecordingSegmenter
 
 _FRAME_COLUMNS = ('frame', 'stamp_ns', 'offset_s', 'source')
 
 
-def analyse(input: Input, request: Request, folder: RunFolder, ticket: Ticket) -> dict[str, Any]:
+def analyse(input: Input, request: RunConfig, folder: RunFolder, ticket: JobContext) -> dict[str, Any]:
     """Fill the folder, and return its run.json."""
     started = time.perf_counter()
     record = request.describe(input)
-    segmenting = Segmenting(input, request.recipe, ticket)
+    segmenting = RecordingSegmenter(input, request.recipe, ticket)
     recording, report = segmenting.recording, Report()
     with folder.staging() as staging:
         with contextlib.ExitStack() as stack:
@@ -60,7 +60,7 @@ def analyse(input: Input, request: Request, folder: RunFolder, ticket: Ticket) -
 
 
 def _outputs(
-    staging: Path, request: Request, threads: int
+    staging: Path, request: RunConfig, threads: int
 ) -> Iterator['contextlib.AbstractContextManager[writers.Write]']:
     recipe, paths = request.recipe, {option: staging / name for option, name in ON_REQUEST.items()}
     yield writers.objects_table(staging / 'objects.csv')
@@ -76,7 +76,12 @@ class _Tally:
     """Enters every frame, good or bad, in frames.csv, events.csv and the report."""
 
     def __init__(
-        self, stack: contextlib.ExitStack, staging: Path, request: Request, segmenting: Segmenting, report: Report
+        self,
+        stack: contextlib.ExitStack,
+        staging: Path,
+        request: RunConfig,
+        segmenting: RecordingSegmenter,
+        report: Report,
     ) -> None:
         recipe = request.recipe
         # The first frame may be a bad one, which has no metrics to name the columns after.
@@ -119,7 +124,7 @@ class _Tally:
             self._peak_count = max(self._peak_count, event.peak_count)
 
 
-def _stage_timings(segmenting: Segmenting) -> dict[str, dict[str, float]]:
+def _stage_timings(segmenting: RecordingSegmenter) -> dict[str, dict[str, float]]:
     return {
         stage: {'median_ms': float(np.median(spent)), 'p95_ms': float(np.percentile(spent, 95))}
         for stage, spent in segmenting.timings().items()

@@ -12,7 +12,7 @@ from typing import Any
 from .. import __version__
 from ..media.discovery import Input
 from .files import flush_to_disk, read_json, write_json
-from .settings import EventSettings, OutputSettings, Recipe
+from .settings import EventSettings, OutputSettings, SegmentationConfig
 
 FORMAT_VERSION = 1
 RECORD = 'run.json'
@@ -23,10 +23,10 @@ _STAGING, _STAGED_RECORD = 'unfinished-', 'run.json.new'
 
 
 @dataclass(frozen=True)
-class Request:
+class RunConfig:
     """What is asked of each recording of a run."""
 
-    recipe: Recipe
+    recipe: SegmentationConfig
     events: EventSettings
     outputs: OutputSettings
 
@@ -42,7 +42,7 @@ class Request:
         }
 
 
-def digests(recipe: Recipe) -> dict[str, str]:
+def digests(recipe: SegmentationConfig) -> dict[str, str]:
     return {name: hashlib.sha256(file.read_bytes()).hexdigest() for name, file in recipe.files.items()}
 
 

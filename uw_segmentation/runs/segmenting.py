@@ -9,17 +9,17 @@ from ..media.discovery import Input
 from ..media.recording import Frame, Recording
 from ..methods.registry import find_method
 from ..pipeline import Result, Segmenter
-from .jobs import Ticket
-from .settings import Recipe
+from .jobs import JobContext
+from .settings import SegmentationConfig
 
 _MOST_SAMPLES = 4096
 _BAD_FRAMES_NAMED = 3
 
 
-class Segmenting:
+class RecordingSegmenter:
     """One pass over one recording. The ticket's threads serve where the recipe sets no limit of its own."""
 
-    def __init__(self, input: Input, recipe: Recipe, ticket: Ticket, truth_topic: str = '') -> None:
+    def __init__(self, input: Input, recipe: SegmentationConfig, ticket: JobContext, truth_topic: str = '') -> None:
         ticket.report(0)
         settings = replace(recipe.settings, threads=recipe.settings.threads or ticket.threads)
         if cv2.getNumThreads() != settings.threads:  # a needless change could crash a job on another thread
@@ -67,3 +67,6 @@ class Segmenting:
         if self.bad_frames == self.frames:
             raise ValueError(' '.join(problems))
         return problems
+
+
+Segmenting = RecordingSegmenter

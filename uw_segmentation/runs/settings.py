@@ -29,7 +29,7 @@ class OutputSettings(Settings):
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SegmentationConfig:
     """Everything that decides the masks of a recording."""
 
     method: str
@@ -38,7 +38,7 @@ class Recipe:
     selection: Selection
 
     @classmethod
-    def of(cls, method: str, values: Mapping[str, Any]) -> 'Recipe':
+    def of(cls, method: str, values: Mapping[str, Any]) -> 'SegmentationConfig':
         """Share out flat parameters among their groups. A wrong name or value raises `ValueError`."""
         group = find_method(method).settings
         check_names(values, [*declared(group), *declared(DecodeSettings), *declared(Selection)], f'{method} parameter')
@@ -70,3 +70,6 @@ def pick(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
 def _files(settings: Settings) -> dict[str, Path]:
     texts = {name: getattr(settings, name) for name, one in declared(type(settings)).items() if one.accepts == 'text'}
     return {name: file for name, text in texts.items() if (file := Path(text).expanduser()).is_file()}
+
+
+Recipe = SegmentationConfig
