@@ -43,7 +43,7 @@ def test_degenerate_frames_give_a_valid_mask_and_finite_metrics(method, paramete
             assert np.isfinite(list(result.metrics.values())).all()
             names.add(tuple(result.metrics))
         assert segmenter.corrected(frame).shape == (*shape[:2], 3)
-    assert len(names) == 1
+    assert names == {segmenter.metric_names}
 
 
 @each_configuration

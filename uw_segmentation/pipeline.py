@@ -1,54 +1,46 @@
-"""One frame's way: shrink, segment, upsample, learn, measure. Colour is corrected for whoever asks."""
+"""One frame's way: shrink, segment, upsample, learn, measure. A frame and its stamp go in; a `Result` comes out."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cached_property
-from time import perf_counter
 from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from .core.clock import Clock
 from .core.kernels import read_only
-from .core.parameters import declared, resolve
-from .core.types import Image, WorkingFrame
+from .core.motion import MOTION_METRICS
+from .core.parameters import declared, differences, resolve, revised
+from .core.result import Result
+from .core.stopwatch import Stopwatch
+from .core.types import Confidence, Image, Segmentation, WorkingFrame, checked_frame
 from .imaging.color.correction import Correction
-from .imaging.color.settings import CorrectorSettings
 from .imaging.drawing import as_bgr
 from .imaging.exposure import exposure
 from .imaging.ignore_mask import IgnoreMask
-from .imaging.regions import Object, measure, to_objects
+from .imaging.regions import MASK_METRICS, Regions, measure
 from .imaging.resampling import shrink, shrink_factor, upsample
 from .methods.registry import find_method
 from .methods.settings import PipelineSettings
 
-_STAGES = ('shrink', 'segment', 'upsample', 'learn', 'color', 'measure')
-
-
-@dataclass(frozen=True, eq=False)
-class Result:
-    """What was found in one frame. Later frames leave it alone."""
-
-    mask: Image
-    """H×W: 255 foreground, 0 background."""
-    metrics: dict[str, float]
-    """The same names for every frame of a method."""
-    stage_ms: dict[str, float]
-    """`processing_ms`, split by stage."""
-    _object_table: NDArray[np.float64] = field(repr=False)
-
-    @cached_property
-    def objects(self) -> list[Object]:
-        """The mask's regions of at least `min_area`, largest first."""
-        return to_objects(self._object_table)
+__all__ = ['Result', 'Segmenter', 'create', 'metric_names', 'warm_up']
 
 
 def create(method: str = 'gsm', **parameters: Any) -> 'Segmenter':
     """Make a segmenter. A wrong name or value raises `ValueError`."""
     return Segmenter(method, resolve(find_method(method).settings, parameters))
+
+
+def metric_names(method: str) -> tuple[str, ...]:
+    """The keys of `Result.metrics` for every frame of `method`, in order."""
+    algorithm = find_method(method).load()
+    motion = MOTION_METRICS if algorithm.FOLLOWS_CAMERA else ()
+    names = (*MASK_METRICS, 'valid', *motion, *algorithm.METRICS, 'cast_factor', 'processing_ms')
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise ValueError(f'The method {method} declares the metric {name!r}, but that name is taken.')
+    return names
 
 
 class Segmenter:
@@ -57,17 +49,50 @@ class Segmenter:
     def __init__(self, method: str, settings: PipelineSettings) -> None:
         self.method = method
         self.settings = settings
+        self.metric_names = metric_names(method)
         self._ignore = IgnoreMask(settings.ignore_mask)
         self._algorithm = find_method(method).build(settings)
         self._correction = Correction(settings)
         self._clock = Clock()
-        self._geometry: tuple[int, ...] | None = None
+        self._factor = 1
+        self._shape: tuple[int, ...] | None = None
+        self._last_confidence: Callable[[], Confidence] | None = None
 
-    def configure(self, settings: PipelineSettings) -> None:
-        """Change settings, keeping what was learned where that is possible. On an error nothing changes."""
-        changed = {name for name, value in vars(settings).items() if value != getattr(self.settings, name)}
+    def process(
+        self, frame: Image, stamp_ns: int | None = None, on_mask: Callable[[Image], object] | None = None
+    ) -> Result:
+        """Segment a uint8 H×W×3 BGR or H×W grey frame, which is never written to.
+
+        `on_mask` gets the mask as soon as it is ready, ahead of learning and measuring. Its time is not counted.
+        """
+        watch = Stopwatch()
+        frame = read_only(checked_frame(frame))
+        working = self._shrink(frame, self._advance(frame.shape, stamp_ns))
+        watch.lap('shrink')
+        found = self._segment(working)
+        watch.lap('segment')
+        mask = self._upsample(found.mask, working, frame)
+        watch.lap('upsample')
+        if on_mask:
+            on_mask(mask)
+            watch.skip()
+        self._algorithm.learn()
+        watch.lap('learn')
+        color = self._correction.metrics()
+        watch.lap('color')
+        regions = measure(mask, self.settings.min_area)
+        watch.lap('measure')
+        return self._result(mask, found, regions, color, watch)
+
+    def configure(self, settings: PipelineSettings | None = None, **parameters: Any) -> None:
+        """Change parameters, keeping what was learned where that is possible. On an error nothing changes.
+
+        With a new preset, each parameter that has the old preset's value takes the new one's, unless it is named here.
+        """
+        settings = revised(self.settings, settings, parameters)
+        changed = differences(self.settings, settings).keys()
         ignore = IgnoreMask(settings.ignore_mask) if 'ignore_mask' in changed else self._ignore
-        if changed.intersection(self._algorithm.RELEARN):
+        if changed & set(self._algorithm.RELEARN):
             self._algorithm = find_method(self.method).build(settings)
         self._ignore = ignore
         self.settings = self._algorithm.settings = self._correction.settings = settings
@@ -77,125 +102,86 @@ class Segmenter:
         self._clock = Clock()
         self._forget_scene()
 
-    def _forget_scene(self) -> None:
-        self._algorithm.reset()
-        self._correction.reset()
-
-    def process(
-        self, frame: Image, stamp_ns: int | None = None, on_mask: Callable[[Image], object] | None = None
-    ) -> Result:
-        """Segment a uint8 H×W×3 BGR or H×W grey frame, which is never written to.
-
-        `on_mask` gets the mask as soon as it is ready, ahead of learning and measuring. Its time is not counted.
-        """
-        marks = [perf_counter()]
-        frame, settings = _checked(frame), self.settings
-        height, width = frame.shape[:2]
-        factor = shrink_factor(height, width, settings.working_size)
-        dt, broke_off = self._clock.advance(stamp_ns, settings)
-        if broke_off or self._geometry != (factor, *frame.shape):
-            self._geometry = (factor, *frame.shape)
-            self._forget_scene()
-
-        small = read_only(as_bgr(shrink(frame, factor, settings.threads)))
-        ignored = self._ignore.at(*small.shape[:2])
-        working = WorkingFrame(small, dt, ignored, *exposure(small, ignored), self._correct_working)
-        self._correction.observe(small, dt)
-        marks.append(perf_counter())
-        found = self._algorithm.segment(working)
-        marks.append(perf_counter())
-        mask = upsample(found.mask, small, frame, factor, settings.threads)
-        if self._ignore.given:
-            mask = cv2.subtract(mask, self._ignore.at(height, width))
-        marks.append(perf_counter())
-        if on_mask:
-            on_mask(mask)
-            away = perf_counter() - marks[-1]
-            marks = [mark + away for mark in marks]
-
-        self._algorithm.learn()
-        marks.append(perf_counter())
-        color_metrics = self._correction.metrics()
-        marks.append(perf_counter())
-        table, metrics = measure(mask, settings.min_area)
-
-        metrics['valid'] = int(found.valid and not working.blind)
-        metrics |= {name: value * factor if name.endswith('_px') else value for name, value in found.metrics.items()}
-        metrics |= color_metrics
-        marks.append(perf_counter())
-        metrics['processing_ms'] = (marks[-1] - marks[0]) * 1e3
-        return Result(mask, metrics, {name: (marks[i + 1] - marks[i]) * 1e3 for i, name in enumerate(_STAGES)}, table)
-
-    def _correct_working(self, small: Image) -> Image:
-        return read_only(self._correction.apply(small))
-
     def corrected(self, frame: Image) -> Image:
         """A BGR picture of any size, colour corrected as the last frame was."""
-        return self._correction.apply(read_only(as_bgr(_checked(frame))))
+        return self._correction.apply(read_only(as_bgr(read_only(checked_frame(frame)))))
+
+    def confidence(self) -> Confidence | None:
+        """The last frame's confidence at the working resolution, or None for a method without one."""
+        return self._last_confidence() if self._last_confidence else None
 
     def background(self) -> Image | None:
         """The learned background as BGR at the input's size, or None for a method without one."""
         picture = self._algorithm.background()
-        if picture is None or self._geometry is None:
+        if picture is None or self._shape is None:
             return None
-        factor, height, width = self._geometry[:3]
-        return np.ascontiguousarray(cv2.resize(picture, None, fx=factor, fy=factor)[:height, :width])
+        height, width = self._shape[:2]
+        return np.ascontiguousarray(cv2.resize(picture, None, fx=self._factor, fy=self._factor)[:height, :width])
 
-
-class ColorCorrector:
-    """Corrects the colour of one stream of frames."""
-
-    def __init__(self, **parameters: Any) -> None:
-        self.settings = resolve(CorrectorSettings, parameters)
-        self.metrics: dict[str, float] = {}
-        """Those of the last frame."""
-        self._correction = Correction(self.settings)
-        self._clock = Clock()
-        self._shape: tuple[int, ...] | None = None
-
-    def configure(self, settings: CorrectorSettings) -> None:
-        """Change settings."""
-        self.settings = self._correction.settings = settings
-
-    def reset(self) -> None:
-        """Forget the stream so far."""
-        self._clock = Clock()
+    def _forget_scene(self) -> None:
+        self._algorithm.reset()
         self._correction.reset()
+        self._last_confidence = None
 
-    def process(self, frame: Image, stamp_ns: int | None = None) -> Image:
-        """Return a corrected copy of a uint8 H×W×3 BGR or H×W grey frame."""
-        start = perf_counter()
-        frame = _checked(frame)
+    def _advance(self, shape: tuple[int, ...], stamp_ns: int | None) -> float:
+        """Return the seconds since the last frame. A break in time, or a new size, starts afresh."""
+        factor = shrink_factor(shape[0], shape[1], self.settings.working_size)
         dt, broke_off = self._clock.advance(stamp_ns, self.settings)
-        if broke_off or frame.shape != self._shape:
-            self._shape = frame.shape
-            self._correction.reset()
-        bgr = read_only(as_bgr(frame))
-        self._correction.observe(bgr, dt)
-        corrected = self._correction.apply(bgr)
-        if frame.ndim == 2:
-            corrected = cv2.cvtColor(corrected, cv2.COLOR_BGR2GRAY)
-        self.metrics = self._correction.metrics() | {'processing_ms': (perf_counter() - start) * 1e3}
-        return corrected.copy() if corrected is bgr else corrected
+        if broke_off or (factor, shape) != (self._factor, self._shape):
+            self._factor, self._shape = factor, shape
+            self._forget_scene()
+        return dt
+
+    def _shrink(self, frame: Image, dt: float) -> WorkingFrame:
+        small = read_only(as_bgr(shrink(frame, self._factor, self.settings.threads)))
+        ignored = self._ignore.at(*small.shape[:2])
+        self._correction.observe(small, dt)
+        return WorkingFrame(small, dt, ignored, *exposure(small, ignored), self._correct_working)
+
+    def _correct_working(self, small: Image) -> Image:
+        return read_only(self._correction.apply(small))
+
+    def _segment(self, working: WorkingFrame) -> Segmentation:
+        found = self._algorithm.segment(working)
+        if not working.validity:  # a camera that cannot see is the first thing to report
+            found.validity = working.validity
+        self._last_confidence = found.confidence
+        return found
+
+    def _upsample(self, small_mask: Image, working: WorkingFrame, frame: Image) -> Image:
+        mask = upsample(small_mask, working.raw, frame, self._factor, self.settings.threads)
+        return cv2.subtract(mask, self._ignore.at(*mask.shape)) if self._ignore.given else mask
+
+    def _result(
+        self, mask: Image, found: Segmentation, regions: Regions, color: dict[str, float], watch: Stopwatch
+    ) -> Result:
+        """Bring what the stages found to the input's pixels, and spell it out as metrics."""
+        motion = found.camera_motion.scaled(self._factor) if found.camera_motion else None
+        metrics = {
+            **regions.metrics(),
+            'valid': int(bool(found.validity)),
+            **(motion.metrics() if motion else {}),
+            **{name: value * self._factor if name.endswith('_px') else value for name, value in found.metrics.items()},
+            **color,
+            'processing_ms': watch.total_ms,
+        }
+        return Result(mask, metrics, watch.stage_ms, regions.objects, found.validity, motion)
 
 
-def warm_up(method: str) -> None:
-    """Reach every kernel that `method` can use, whatever its settings become."""
-    parameters = declared(find_method(method).settings)
-    trials = [{name: choice} for name, parameter in parameters.items() for choice in parameter.choices]
+def warm_up(method: str, **parameters: Any) -> None:
+    """Compile every kernel that `method` can use, by running each choice of each parameter on a panning picture.
+
+    `parameters` are those that the method cannot start without, such as the path of a model.
+    """
+    declarations = declared(find_method(method).settings)
+    trials = [{name: choice} for name, declaration in declarations.items() for choice in declaration.choices]
     ground = np.random.default_rng(0).integers(256, size=(18, 26, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
+    width, pans = 192, (0, 0, 3, 6)
     for trial, picture in itertools.product(trials, (ground, ground[..., 0])):
-        segmenter = create(method, threads=1, **{'working_size': 64} | trial)
-        for shift in (0, 0, 3, 6):
-            frame = picture[:, shift : shift + 192]
+        segmenter = create(method, **parameters | {'threads': 1, 'working_size': width // 3} | trial)
+        for left in pans:
+            frame = picture[:, left : left + width]
             segmenter.process(frame)
         segmenter.corrected(frame)
+        segmenter.confidence()
         segmenter.background()
-
-
-def _checked(frame: Image) -> Image:
-    if not isinstance(frame, np.ndarray):
-        raise ValueError(f'frame accepts a uint8 NumPy array, not {type(frame).__name__}.')
-    if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,)) or not frame.size:
-        raise ValueError(f'frame accepts uint8 H×W×3 BGR or H×W grey, not {frame.dtype} of shape {frame.shape}.')
-    return read_only(frame[..., 0] if frame.shape[2:] == (1,) else frame)

@@ -2,7 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from uw_segmentation.imaging.regions import measure, to_objects
+from uw_segmentation.core.result import to_objects
+from uw_segmentation.imaging.regions import measure
 
 
 @pytest.mark.parametrize('seed', range(30))
@@ -12,8 +13,8 @@ def test_objects_are_opencvs_connected_components(seed):
     noise = cv2.blur(random.random((height, width)), (1 + seed % 5,) * 2)
     mask = np.where(noise >= np.quantile(noise, random.choice([0, 0.3, 0.6, 0.9])), 255, 0).astype(np.uint8)
     min_area = int(random.integers(1, 6))
-    table, metrics = measure(mask, min_area)
-    objects = to_objects(table)
+    regions = measure(mask, min_area)
+    objects, metrics = to_objects(regions.objects), regions.metrics()
 
     _, _, stats, centroids = cv2.connectedComponentsWithStats(mask)
     expected = sorted((*s, *c) for s, c in zip(stats[1:], centroids[1:], strict=True) if s[4] >= min_area)
@@ -31,6 +32,6 @@ def test_objects_are_opencvs_connected_components(seed):
 
 
 def test_an_empty_mask_has_no_object():
-    table, metrics = measure(np.zeros((5, 7), np.uint8), 1)
-    assert to_objects(table) == []
-    assert not any(metrics.values())
+    regions = measure(np.zeros((5, 7), np.uint8), 1)
+    assert to_objects(regions.objects) == []
+    assert not any(regions.metrics().values())

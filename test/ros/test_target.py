@@ -1,6 +1,6 @@
 import pytest
 
-from uw_segmentation.imaging.regions import Object
+from uw_segmentation.core.result import Object
 from uw_segmentation.ros.nodes.target import Target
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
+import cv2
 import numba
 from numpy.typing import NDArray
 
@@ -21,6 +22,7 @@ Array = TypeVar('Array', bound=NDArray[Any])
 _OPTIONS = {'nogil': True, 'error_model': 'numpy', 'fastmath': True}
 # Waking a thread costs about as much as a simple kernel spends on this many pixels.
 _PIXELS_PER_THREAD = 200_000
+_OPENCV_DEFAULT_THREADS = -1
 
 
 def kernel(function: Function) -> Function:
@@ -49,6 +51,13 @@ def read_only(array: Array) -> Array:
 @functools.cache
 def core_count() -> int:
     return int(numba.config.NUMBA_DEFAULT_NUM_THREADS)
+
+
+def limit_opencv_threads(threads: int) -> None:
+    """Apply the `threads` parameter to OpenCV. Its count belongs to the process, so only nodes and commands set it."""
+    count = min(threads, core_count()) or _OPENCV_DEFAULT_THREADS
+    if cv2.getNumThreads() != count:  # a needless change could crash a job on another thread
+        cv2.setNumThreads(count)
 
 
 @functools.cache

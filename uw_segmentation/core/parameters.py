@@ -1,4 +1,4 @@
-"""How a parameter is declared, coerced and checked.
+"""How a parameter is declared and checked. Names with values in any form go in; typed `Settings` come out.
 
 A parameter is one field of a frozen `Settings` dataclass. ROS descriptors, launch arguments,
 command-line options and the reference table all derive from `declared()`.
@@ -6,14 +6,25 @@ command-line options and the reference table all derive from `declared()`.
 
 import dataclasses
 import difflib
+import functools
 import math
 import numbers
 import os
+import reprlib
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar, cast
 
 _BOOLEANS = {'true': True, 'yes': True, 'on': True, '1': True, 'false': False, 'no': False, 'off': False, '0': False}
+LARGEST_WHOLE_NUMBER = 2**31 - 1
+"""The limit of a whole-number parameter that states none. It fits every kernel, library and ROS parameter."""
+
+# A wrong value is quoted in one short line, however large it is.
+_QUOTER = reprlib.Repr()
+_QUOTER.maxlevel, _QUOTER.maxstring, _QUOTER.maxother = 2, 200, 200
+_WARNINGS_SHOWN: dict[Any, Any] = {}
 
 
 @dataclass(frozen=True)
@@ -27,6 +38,9 @@ class Parameter:
     maximum: float = math.inf
     choices: tuple[Any, ...] = ()
     name: str = ''
+    is_path: bool = False
+    keywords: tuple[str, ...] = ()
+    """The values of a path parameter that are no paths."""
 
     @property
     def accepts(self) -> str:
@@ -37,33 +51,60 @@ class Parameter:
             return 'true or false'
         if isinstance(self.default, str):
             return 'text'
-        kind = 'a whole number' if isinstance(self.default, int) else 'a number'
-        if self.maximum < math.inf:
-            return f'{kind} from {self.minimum:g} to {self.maximum:g}'
-        return f'{kind} of at least {self.minimum:g}' if self.minimum > -math.inf else kind
+        return self._range_in_words(self.minimum, self.maximum)
 
     def coerce(self, value: object) -> Any:
         """Return `value` in this parameter's type. Text is parsed, as launch files and YAML give it."""
+        accepts = self.accepts
         try:
             converted = self._convert(value)
             if not self.choices or converted in self.choices:
                 return converted
-        except (KeyError, ValueError, OverflowError):
+        except OverflowError:
+            accepts = accepts if self.choices else self._range_in_words(*self._limits())
+        except (KeyError, ValueError):
             pass
-        raise ValueError(f'{self.name} accepts {self.accepts}, not {value!r}.')
+        raise ValueError(f'{self.name} accepts {accepts}, not {_QUOTER.repr(value)}.')
+
+    def path(self, value: object) -> Path | None:
+        """The file or folder that `value` names, which need not exist. None for a keyword, or an empty value."""
+        if not self.is_path or (text := self.coerce(value)) in ('', *self.keywords):
+            return None
+        return Path(os.path.expanduser(text))  # noqa: PTH111  # Path.expanduser raises for a name such as ~draft.png
 
     def _convert(self, value: object) -> Any:
-        if isinstance(self.default, bool):
-            return _BOOLEANS[str(value).strip().lower()]
         if isinstance(self.default, str):
-            if isinstance(value, (str, os.PathLike)):
-                return os.fspath(value)
+            if isinstance(value, os.PathLike):
+                text = os.fspath(value)
+                return f'./{text}' if text in self.keywords else text  # a Path drops the ./ that tells them apart
+            if isinstance(value, str):
+                return value
+        elif isinstance(self.default, bool):
+            if not isinstance(value, list | dict):  # as text, one from YAML can be of any size
+                return _BOOLEANS[str(value).strip().lower()]
         elif isinstance(value, (str, numbers.Real)) and not isinstance(value, bool):
             number = float(value)
             converted = type(self.default)(number)
             if math.isfinite(number) and converted == number and self.minimum <= number <= self.maximum:
+                low, high = self._limits()
+                if not low <= number <= high:
+                    raise OverflowError
                 return converted
         raise ValueError
+
+    def _limits(self) -> tuple[float, float]:
+        """The stated limits, with those of whole numbers where none is stated."""
+        widest = LARGEST_WHOLE_NUMBER if isinstance(self.default, int) else math.inf
+        return (
+            self.minimum if math.isfinite(self.minimum) else -widest,
+            self.maximum if math.isfinite(self.maximum) else widest,
+        )
+
+    def _range_in_words(self, low: float, high: float) -> str:
+        kind = 'a whole number' if isinstance(self.default, int) else 'a number'
+        if math.isfinite(low):
+            return f'{kind} from {low:.10g} to {high:.10g}' if math.isfinite(high) else f'{kind} of at least {low:.10g}'
+        return f'{kind} of at most {high:.10g}' if math.isfinite(high) else kind
 
 
 def parameter(
@@ -80,15 +121,23 @@ def parameter(
     return dataclasses.field(default=default, metadata={'parameter': declaration})
 
 
+def path_parameter(default: str, help: str, *, keywords: tuple[str, ...] = ()) -> Any:
+    """Declare a field that names a file, unless it is empty or one of `keywords`. Its value is text."""
+    declaration = Parameter(default, help, is_path=True, keywords=keywords)
+    return dataclasses.field(default=default, metadata={'parameter': declaration})
+
+
 @dataclass(frozen=True)
 class Settings:
     """A checked group of parameters. Groups combine by inheritance.
 
-    A subclass changes an inherited default by restating the field with a plain value. `PRESETS`
-    holds a group's own part of each preset.
+    A subclass changes an inherited default by restating the field with a plain value.
     """
 
     PRESETS: ClassVar[dict[str, dict[str, Any]]] = {}
+    """The group's own part of each preset."""
+    RETIRED: ClassVar[dict[str, Parameter]] = {}
+    """Names that are ignored with a warning, each as `Parameter(its last default, the advice on upgrading)`."""
 
     def __post_init__(self) -> None:
         for name, declaration in declared(type(self)).items():
@@ -100,12 +149,45 @@ SettingsT = TypeVar('SettingsT', bound=Settings)
 
 def declared(group: type[Settings]) -> dict[str, Parameter]:
     """Every parameter of `group`, by name, with the default that it has there."""
+    return dict(_declared(cast(type, group)))
+
+
+@functools.cache
+def _declared(group: type[Settings]) -> dict[str, Parameter]:
     found: dict[str, Parameter] = {}
-    for base in reversed(group.__mro__[:-1]):
-        for field in dataclasses.fields(base):
-            declaration = field.metadata.get('parameter') or found[field.name]
+    for base in reversed(group.__mro__):
+        for field in dataclasses.fields(base) if dataclasses.is_dataclass(base) else ():
+            declaration = field.metadata.get('parameter') or found.get(field.name)
+            if declaration is None:
+                raise ValueError(f'{base.__name__}.{field.name} must be declared with parameter(default, help).')
             found[field.name] = dataclasses.replace(declaration, name=field.name)
     return {f.name: dataclasses.replace(found[f.name], default=f.default) for f in dataclasses.fields(group)}
+
+
+def retired(group: type[Settings]) -> dict[str, Parameter]:
+    """The names that `group` once had. The `help` of each is the advice on upgrading."""
+    return {
+        name: dataclasses.replace(declaration, name=name)
+        for base in reversed(group.__mro__)
+        for name, declaration in vars(base).get('RETIRED', {}).items()
+    }
+
+
+def without_retired(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
+    """`values` without the retired names of `group`. One `FutureWarning` names all that were dropped."""
+    dropped = {name: declaration for name, declaration in retired(group).items() if name in values}
+    if dropped:
+        advice = ' '.join(dict.fromkeys(declaration.help for declaration in dropped.values()))
+        message = f'Retired, and ignored: {", ".join(dropped)}. {advice}'
+        # The name usually comes from a file or an option, so no line of Python is worth showing with it.
+        warnings.warn_explicit(message, FutureWarning, 'uw_segmentation', 0, registry=_WARNINGS_SHOWN)
+    return {name: value for name, value in values.items() if name not in dropped}
+
+
+def named_paths(settings: Settings) -> dict[str, Path]:
+    """The files that the path parameters of `settings` name, by parameter."""
+    paths = {name: one.path(getattr(settings, name)) for name, one in declared(type(settings)).items()}
+    return {name: path for name, path in paths.items() if path is not None}
 
 
 def check_names(given: Iterable[str], known: Iterable[str], what: str = 'parameter') -> None:
@@ -120,7 +202,7 @@ def check_names(given: Iterable[str], known: Iterable[str], what: str = 'paramet
 
 def resolve(group: type[SettingsT], *layers: Mapping[str, Any]) -> SettingsT:
     """Build settings from defaults, then the chosen preset, then each layer in turn."""
-    given = {name: value for layer in layers for name, value in layer.items()}
+    given = without_retired(group, {name: value for layer in layers for name, value in layer.items()})
     parameters = declared(group)
     check_names(given, parameters)
     from_preset: dict[str, Any] = {}
@@ -129,3 +211,18 @@ def resolve(group: type[SettingsT], *layers: Mapping[str, Any]) -> SettingsT:
         for base in reversed(group.__mro__):
             from_preset |= vars(base).get('PRESETS', {}).get(preset, {})
     return group(**from_preset | given)
+
+
+def differences(old: Settings, new: Settings) -> dict[str, Any]:
+    """The values of `new` for those parameters of `old` where the two differ."""
+    return {name: getattr(new, name) for name, value in vars(old).items() if getattr(new, name, value) != value}
+
+
+def revised(current: SettingsT, wanted: Settings | None, named: Mapping[str, Any]) -> SettingsT:
+    """`current`, changed where `wanted` differs from it, and then by `named`.
+
+    A value that merely follows the current preset follows a new one.
+    """
+    group, preset = type(current), {'preset': vars(current)['preset']}
+    chosen = differences(resolve(group, preset), current)
+    return resolve(group, preset, chosen, differences(current, wanted or current), named)

@@ -1,25 +1,32 @@
-"""Tells a blacked-out or dazzled camera from one that sees clear water."""
+"""Tells a blacked-out or dazzled camera from one that sees. A BGR image goes in; its level and validity come out."""
 
 from ..core.kernels import kernel
-from ..core.types import Image
+from ..core.types import Image, Validity
 
+# A pixel is black with every channel at or below the first level, and white with every channel at or above the second.
 _BLACK, _WHITE = 24, 245
 _SAMPLES_ACROSS = 80
-# Hot pixels and sparks of noise are not a view.
-_SEEING_SHARE = 0.001
+# Up to this share of the pixels may differ from black or white: hot pixels and sparks of noise are not a view.
+_STRAY_SHARE = 0.001
+
+
+def exposure(image: Image, ignored: Image) -> tuple[float, Validity]:
+    """The mean of the green channel outside `ignored`, and whether the camera can see."""
+    level, black, white = _sample_exposure(image, ignored)
+    return level, Validity.BLACKED_OUT if black else Validity.DAZZLED if white else Validity.VALID
 
 
 @kernel
-def exposure(image: Image, ignored: Image) -> tuple[float, bool]:
-    """A BGR image's mean level, and whether next to nothing in it is brighter than black, or darker than white."""
+def _sample_exposure(image: Image, ignored: Image) -> tuple[float, bool, bool]:
+    """The mean level, whether next to everything is black, and whether next to everything is white."""
     height, width, _ = image.shape
     step = max(1, max(height, width) // _SAMPLES_ACROSS)
-    enough = _SEEING_SHARE * height * width / step**2
-    lit = shaded = total = samples = 0
+    most_strays = _STRAY_SHARE * height * width / step**2
+    not_black = not_white = total = samples = 0
     for y in range(0, height, step):
         for x in range(0, width, step):
             if not ignored[y, x]:
-                lit += max(image[y, x, 0], image[y, x, 1], image[y, x, 2]) > _BLACK
-                shaded += min(image[y, x, 0], image[y, x, 1], image[y, x, 2]) < _WHITE
+                not_black += max(image[y, x, 0], image[y, x, 1], image[y, x, 2]) > _BLACK
+                not_white += min(image[y, x, 0], image[y, x, 1], image[y, x, 2]) < _WHITE
                 total, samples = total + image[y, x, 1], samples + 1
-    return total / max(samples, 1), min(lit, shaded) <= enough
+    return total / max(samples, 1), not_black <= most_strays, not_white <= most_strays

@@ -1,6 +1,6 @@
-"""What a mask holds: its objects, and how its foreground is spread.
+"""Measures a mask. The mask goes in; its objects, and how its foreground is spread over a 3×3 grid, come out.
 
-One pass over the mask's runs gives both. It is many times as fast as
+One pass over the mask's runs (stretches of foreground within a row) gives both. It is many times as fast as
 `cv2.connectedComponentsWithStats`, which writes a label for every pixel.
 """
 
@@ -10,40 +10,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.kernels import inlined, kernel
+from ..core.result import AREA, CENTROID_X, CENTROID_Y, HEIGHT, LEFT, TOP, WIDTH, ObjectTable
 from ..core.types import Image
 
 _CELLS = [f'{row}_{column}_fraction' for row in ('top', 'middle', 'bottom') for column in ('left', 'center', 'right')]
 _LARGEST = [f'largest_{name}_px' for name in ('x', 'y', 'width', 'height', 'centroid_x', 'centroid_y', 'area')]
-_METRICS = ('foreground_fraction', 'object_count', *_LARGEST, *_CELLS)
+MASK_METRICS = ('foreground_fraction', 'object_count', *_LARGEST, *_CELLS)
+_COLUMN_COUNT = len(_LARGEST)
 
 
-class Object(NamedTuple):
-    """An 8-connected region of the mask, in the input's pixels."""
+class Regions(NamedTuple):
+    """What a mask holds."""
 
-    box: tuple[int, int, int, int]
-    """Left, top, width, height."""
-    centroid: tuple[float, float]
-    area: int
+    objects: ObjectTable
+    largest_row: int
+    foreground_fraction: float
+    cell_fractions: NDArray[np.float64]
+    """Of the grid's cells, row by row."""
+
+    def metrics(self) -> dict[str, float]:
+        """The values of `MASK_METRICS`."""
+        row = self.objects[self.largest_row].tolist() if len(self.objects) else [0.0] * _COLUMN_COUNT
+        left, top, width, height, centroid_x, centroid_y, area = row
+        largest = int(left), int(top), int(width), int(height), centroid_x, centroid_y, int(area)
+        values = self.foreground_fraction, len(self.objects), *largest, *self.cell_fractions.tolist()
+        return dict(zip(MASK_METRICS, values, strict=True))
 
 
-def measure(mask: Image, min_area: int) -> tuple[NDArray[np.float64], dict[str, float]]:
-    """Return a row for each object, and the mask's metrics."""
-    table, largest, total, cells = _measure(mask, min_area)
-    x, y, width, height, centre_x, centre_y, area = table[largest].tolist() if len(table) else [0.0] * 7
-    values = total / mask.size, len(table), int(x), int(y), int(width), int(height), centre_x, centre_y, int(area)
-    return table, dict(zip(_METRICS, (*values, *cells.tolist()), strict=True))
-
-
-def to_objects(table: NDArray[np.float64]) -> list[Object]:
-    """Largest first."""
-    return [
-        Object((int(x), int(y), int(width), int(height)), (centre_x, centre_y), int(area))
-        for x, y, width, height, centre_x, centre_y, area in table[np.argsort(-table[:, 6], kind='stable')].tolist()
-    ]
+def measure(mask: Image, min_area: int) -> Regions:
+    """Regions smaller than `min_area` count as foreground, but are no objects."""
+    objects, largest_row, foreground_pixels, cell_fractions = _measure(mask, min_area)
+    return Regions(objects, largest_row, foreground_pixels / mask.size, cell_fractions)
 
 
 @inlined
 def _root(parent: NDArray[np.int32], run: int) -> int:
+    """The first run of the region that `run` belongs to."""
     while parent[run] != run:
         parent[run] = parent[parent[run]]
         run = parent[run]
@@ -63,7 +65,7 @@ def _find_runs(mask: Image) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
         first, end = y * width, (y + 1) * width
         i, inside = first, 0
         while i < end:
-            if i & 7 == 0:
+            if i & 7 == 0:  # skip eight pixels at a time while they continue the run, or the gap
                 word, last_word = i >> 3, end >> 3
                 while word < last_word and words[np.uint64(word)] == -inside:
                     word += 1
@@ -84,6 +86,7 @@ def _find_runs(mask: Image) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
 
 @kernel
 def _measure(mask: Image, min_area: int) -> tuple[NDArray[np.float64], int, int, NDArray[np.float64]]:
+    """Join the runs that touch by union-find, then sum up each set of runs in a row of the table."""
     height, width = mask.shape
     runs, row_start = _find_runs(mask)
     parent = np.empty(len(runs), np.int32)
@@ -119,7 +122,8 @@ def _measure(mask: Image, min_area: int) -> tuple[NDArray[np.float64], int, int,
         size = ((row + 1) * height // 3 - row * height // 3) * ((column + 1) * width // 3 - column * width // 3)
         cells[cell] /= max(size, 1)
 
-    table = np.empty((min(total // min_area, len(runs)), 7))
+    # Until the last loop, WIDTH and HEIGHT hold the right and bottom edges, and the centroid columns hold sums.
+    table = np.empty((min(total // min_area, len(runs)), _COLUMN_COUNT))
     count = 0
     for y in range(height):
         for run in range(row_start[y], row_start[y + 1]):
@@ -130,23 +134,23 @@ def _measure(mask: Image, min_area: int) -> tuple[NDArray[np.float64], int, int,
                 parent[run] = -1
             else:
                 parent[run] = count
-                for column in range(2, 6):
+                for column in range(WIDTH, AREA):
                     table[count, column] = 0
-                table[count, 0], table[count, 1], table[count, 6] = width, y, area[run]
+                table[count, LEFT], table[count, TOP], table[count, AREA] = width, y, area[run]
                 count += 1
             row = parent[run]
             if row >= 0:
                 first, end = runs[run, 0], runs[run, 1]
-                table[row, 0] = min(table[row, 0], first)
-                table[row, 2] = max(table[row, 2], end)
-                table[row, 3] = y + 1
-                table[row, 4] += (end - first) * (first + end - 1) / 2
-                table[row, 5] += (end - first) * y
+                table[row, LEFT] = min(table[row, LEFT], first)
+                table[row, WIDTH] = max(table[row, WIDTH], end)
+                table[row, HEIGHT] = y + 1
+                table[row, CENTROID_X] += (end - first) * (first + end - 1) / 2
+                table[row, CENTROID_Y] += (end - first) * y
     largest = 0
     for row in range(count):
-        largest = row if table[row, 6] > table[largest, 6] else largest
-        table[row, 2] -= table[row, 0]
-        table[row, 3] -= table[row, 1]
-        table[row, 4] /= table[row, 6]
-        table[row, 5] /= table[row, 6]
+        largest = row if table[row, AREA] > table[largest, AREA] else largest
+        table[row, WIDTH] -= table[row, LEFT]
+        table[row, HEIGHT] -= table[row, TOP]
+        table[row, CENTROID_X] /= table[row, AREA]
+        table[row, CENTROID_Y] /= table[row, AREA]
     return table[:count].copy(), largest, total, cells

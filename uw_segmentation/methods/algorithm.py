@@ -1,20 +1,31 @@
-"""What every method implements."""
+"""What every method implements, ours and users' own. A `WorkingFrame` goes in; a `Segmentation` comes out."""
 
 from abc import ABC, abstractmethod
-from typing import Generic
+from typing import ClassVar, Generic
 
 from ..core.parameters import SettingsT
 from ..core.types import Image, Segmentation, WorkingFrame
+from .settings import PipelineSettings
 
 
 class Algorithm(ABC, Generic[SettingsT]):
     """A segmentation method. Between resets its frames all have one size.
 
-    The pipeline may replace `settings` between frames. Where one named in `RELEARN` changes, it
-    builds a new algorithm instead.
+    The pipeline may replace `settings` between frames.
     """
 
-    RELEARN: tuple[str, ...] = ()
+    # The registry states these two for the package's own methods, so that it need not import them.
+    SETTINGS: ClassVar[type[PipelineSettings]] = PipelineSettings
+    """The method's parameters."""
+    NEEDS_VIDEO: ClassVar[bool] = False
+    """Whether it finds what moves. If not, it is reset between separate photographs."""
+
+    METRICS: ClassVar[tuple[str, ...]] = ()
+    """The keys of every `Segmentation.metrics`, in order."""
+    FOLLOWS_CAMERA: ClassVar[bool] = False
+    """Whether every `Segmentation` has a `camera_motion`."""
+    RELEARN: ClassVar[tuple[str, ...]] = ()
+    """The parameters that cannot change in a running method. The pipeline builds a new one instead."""
 
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings

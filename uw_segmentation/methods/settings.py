@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..core.parameters import parameter
+from ..core.parameters import parameter, path_parameter
 from ..imaging.color.settings import CorrectorSettings
 
 
@@ -16,7 +16,7 @@ class PipelineSettings(CorrectorSettings):
         unit='px',
         minimum=0,
     )
-    ignore_mask: str = parameter(
+    ignore_mask: str = path_parameter(
         '', 'An image file, white where nothing counts as foreground: a gripper, the frame, a text overlay.'
     )
     min_area: int = parameter(16, 'Smaller regions of the mask are not listed as objects.', unit='px²', minimum=1)

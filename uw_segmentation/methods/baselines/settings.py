@@ -27,4 +27,4 @@ class CannySettings(BaselineSettings):
 @dataclass(frozen=True)
 class ConventionalKmeansSettings(BaselineSettings, PaperJudgeSettings):
     k: int = parameter(4, 'The number of grey levels.', minimum=1, maximum=256)
-    seed: int = parameter(0, 'Seeds the random choice of starting centroids.', minimum=0)
+    seed: int = parameter(0, 'Seeds the random choice of starting centroids.', minimum=0, maximum=2**32 - 1)

@@ -18,6 +18,8 @@ def _grey(frame: WorkingFrame) -> Image:
 class ConventionalKmeans(Algorithm[ConventionalKmeansSettings]):
     """K-means from `k` grey values drawn at random from the pixels, then the paper's judge."""
 
+    METRICS = ('k',)
+
     def segment(self, frame: WorkingFrame) -> Segmentation:
         grey = _grey(frame)
         counts = histogram(grey)
@@ -29,6 +31,8 @@ class ConventionalKmeans(Algorithm[ConventionalKmeansSettings]):
 
 class Otsu(Algorithm[BaselineSettings]):
     """The brighter side of the threshold that best separates the grey values."""
+
+    METRICS = ('grey_threshold',)
 
     def segment(self, frame: WorkingFrame) -> Segmentation:
         grey = _grey(frame)

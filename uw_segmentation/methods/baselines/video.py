@@ -4,7 +4,7 @@ from abc import abstractmethod
 
 import cv2
 
-from ...core.types import Image, Segmentation, WorkingFrame
+from ...core.types import Image, Segmentation, Validity, WorkingFrame
 from ..algorithm import Algorithm
 from .settings import BaselineSettings
 
@@ -21,7 +21,8 @@ class _Subtractor(Algorithm[BaselineSettings]):
 
     def segment(self, frame: WorkingFrame) -> Segmentation:
         self._frames_seen += 1
-        return Segmentation(self._model.apply(frame.corrected), valid=self._frames_seen > self.learning_frames)
+        validity = Validity.VALID if self._frames_seen > self.learning_frames else Validity.LEARNING
+        return Segmentation(self._model.apply(frame.corrected), validity=validity)
 
     def background(self) -> Image | None:
         return self._model.getBackgroundImage() if self._frames_seen else None

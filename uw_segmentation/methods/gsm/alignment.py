@@ -5,12 +5,11 @@ whole pixels, and is resampled only when roll, zoom or perspective has added up.
 two, is taken up by resampling each frame once.
 """
 
-import math
-
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.motion import CameraMotion
 from ...core.types import Image
 from .camera_motion import TERMS, Flow, exact_support, fit_correction, match_patches, reach, sampling_maps
 from .features import Planes
@@ -39,12 +38,10 @@ class Camera:
         self.confident = False
         """Whether most of it was found."""
 
-    def motion(self) -> dict[str, float]:
-        """How the ground moved in the middle of the picture since the frame before."""
-        (dx, xx, xy, *_), (dy, yx, yy, *_) = self._velocity.tolist()
-        width, height = self._half_size.tolist()
-        roll, zoom = math.degrees((yx / width - xy / height) / 2), (xx / width + yy / height) / 2
-        return {'camera_dx_px': dx, 'camera_dy_px': dy, 'camera_roll_deg': roll, 'camera_zoom': zoom}
+    def motion(self) -> CameraMotion:
+        """How the ground moved in the picture since the frame before."""
+        _, height, width = self._maps.shape
+        return CameraMotion(self._velocity, (width, height), self.lost)
 
     def lose_sight(self) -> None:
         """Nothing can be told of the motion."""
@@ -89,7 +86,7 @@ class Camera:
         sampling_maps(self._flow, False, self._maps)
         return self._resampled(image, cv2.INTER_LINEAR)
 
-    def to_frame(self, image: Image) -> Image:
+    def to_frame(self, image: NDArray[np.generic]) -> Image:
         """The inverse of `to_model`."""
         sampling_maps(self._flow, True, self._maps)
         return self._resampled(image, cv2.INTER_LINEAR)

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from ...core.types import Image, Segmentation, WorkingFrame
+from ...core.types import Image, Segmentation, Validity, WorkingFrame
 from ..algorithm import Algorithm
 from .scene import Scene
 from .settings import GsmSettings
@@ -17,6 +17,8 @@ _BLACKOUT_LEVELS = 12
 
 
 class Gsm(Algorithm[GsmSettings]):
+    METRICS = ('learning',)
+    FOLLOWS_CAMERA = True
     RELEARN = ('decision', 'color')
 
     def reset(self) -> None:
@@ -36,9 +38,11 @@ class Gsm(Algorithm[GsmSettings]):
             mask = scene.segment(frame, self.settings)
             if self.settings.relearn and not learning:
                 self._weigh_doubt(scene, cv2.countNonZero(mask) / mask.size, frame.dt)
-        learning |= self._doubted_seconds > 0
-        metrics = scene.camera.motion() | {'tracking_lost': int(scene.camera.lost), 'learning': int(learning)}
-        return Segmentation(mask, metrics, valid=not (learning or blacked_out))
+        validity = Validity.LEARNING if learning else frame.validity
+        if self._doubted_seconds > 0:
+            learning, validity = True, Validity.TRACKING_LOST if scene.camera.lost else Validity.LEARNING
+        confidence = None if blacked_out else lambda: scene.confidence(self.settings)
+        return Segmentation(mask, {'learning': int(learning)}, validity, scene.camera.motion(), confidence)
 
     def learn(self) -> None:
         if self._scene:

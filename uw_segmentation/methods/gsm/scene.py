@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.kernels import in_bands, read_only
-from ...core.types import Image, WorkingFrame
+from ...core.types import Confidence, Image, WorkingFrame, confidence_from_odds
 from . import gaussians
 from .alignment import Camera
 from .context import Blinking, ColorPrior, in_context
@@ -33,6 +33,8 @@ _RESTLESS = 0.1
 _RESTLESS_REST_TIMES = 3
 # What changes slowly is brought up to date only this often.
 _REVIEW_SECONDS = 0.09
+# The evidence of a pixel at twice its threshold, which counts as log-odds of 1.
+_EVIDENCE_PER_LOG_ODDS = 16
 
 
 class Scene:
@@ -46,6 +48,7 @@ class Scene:
         self._timers = np.zeros((gaussians.TIMERS, height, width), np.float32)
         self._features = np.empty((3, height, width), np.uint16)
         self._evidence = np.empty((height, width), np.int8)
+        self._evidence_in_context = self._evidence
         self._covered = np.zeros((height, width), np.uint8)
         self._lesson: tuple[Image, float, Rates | None] | None = None
 
@@ -82,6 +85,12 @@ class Scene:
             if rates:
                 self._in_bands(self._update_gaussians, settings, held, rates)
             self._remember(mask, held, dt, settings)
+
+    def confidence(self, settings: GsmSettings) -> Confidence:
+        odds = self._evidence_in_context.astype(np.float32) / _EVIDENCE_PER_LOG_ODDS
+        return confidence_from_odds(
+            self.camera.to_frame(odds) if settings.camera_motion and self.camera.moved else odds
+        )
 
     def background(self, settings: GsmSettings) -> Image:
         picture = to_bgr(self._model[MEAN : MEAN + 3], _HAZE[settings.decision])
@@ -135,6 +144,7 @@ class Scene:
             evidence = in_context(evidence, self._features, self._colors.evidence, self._blinking.rate)
         if settings.texture:
             discount_same_pattern(self._features[0], self._model[MEAN], self._evidence, evidence)
+        self._evidence_in_context = evidence
         mask = label(evidence, image, settings)
         if settings.small_objects:
             keep_small_objects(evidence, mask)

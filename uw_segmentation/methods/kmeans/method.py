@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from ...core.kernels import read_only
-from ...core.types import Image, Segmentation, WorkingFrame
+from ...core.types import Image, Segmentation, WorkingFrame, confidence_from_odds
 from ...imaging.cuts import CutDetector
 from ..algorithm import Algorithm
 from .cues import View
@@ -25,6 +25,7 @@ _DOUBT = 2.2
 
 
 class ImprovedKmeans(Algorithm[KmeansSettings]):
+    METRICS = ('k',)
     RELEARN = ('judge',)
 
     def __init__(self, settings: KmeansSettings) -> None:
@@ -59,4 +60,6 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
             self._steadier = Steadier(odds, grey)
         else:
             odds = self._steadier.steadied(odds, grey, frame.dt, settings.steadiness)
-        return Segmentation((odds > 0) * np.uint8(255), {'k': len(levels)})
+        return Segmentation(
+            (odds > 0) * np.uint8(255), {'k': len(levels)}, confidence=lambda: confidence_from_odds(odds)
+        )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...core.parameters import parameter
+from ...core.parameters import parameter, path_parameter
 from ..settings import PipelineSettings
 
 
@@ -25,9 +25,10 @@ class PaperJudgeSettings(PipelineSettings):
 
 @dataclass(frozen=True)
 class KmeansSettings(PaperJudgeSettings):
-    judge: str = parameter(
+    judge: str = path_parameter(
         'fitted',
         'What tells water from foreground: fitted (the judge in the package), paper, or a file from uw-seg fit.',
+        keywords=('fitted', 'paper'),
     )
     histogram_radius: int = parameter(
         7,

@@ -12,12 +12,11 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-import cv2
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool, Trigger
 
-from ...core.kernels import core_count
+from ...core.kernels import limit_opencv_threads
 from ...core.types import Image
 from ...media.images import BadFrame, Decoder
 from ..messages import METRICS_DEPTH, ImageMessage, decoded, header_at, stamp_ns, status_message
@@ -29,11 +28,6 @@ from .health import Event, Health
 
 _RECEIVE_DEPTH = 10
 _LOG_INTERVAL_S = 5.0
-
-
-def _limit_opencv(threads: int) -> None:
-    """OpenCV's thread count belongs to the process, so the library leaves it to the node."""
-    cv2.setNumThreads(min(threads, core_count()) or -1)
 
 
 class CameraNode(BaseNode):
@@ -67,7 +61,7 @@ class CameraNode(BaseNode):
 
     def run(self) -> None:
         self._settings = self.declare_settings(self.settings_group(), self._apply)
-        _limit_opencv(self._settings.threads)
+        limit_opencv_threads(self._settings.threads)
         self.set_up(self._settings)
         self._decoder = Decoder(self._settings)
         self._backlog: Backlog[tuple[ImageMessage, float]] = Backlog()
@@ -143,7 +137,7 @@ class CameraNode(BaseNode):
             if settings.rotate != self._settings.rotate:
                 self.forget()
             if settings.threads != self._settings.threads:
-                _limit_opencv(settings.threads)
+                limit_opencv_threads(settings.threads)
             self._settings = self._decoder.settings = settings
             self._backlog.max_rate = settings.max_rate
 

@@ -6,7 +6,8 @@ from sensor_msgs.msg import Image as RawImage
 from std_msgs.msg import Header
 
 from ...core.types import Image
-from ...pipeline import ColorCorrector, warm_up
+from ...imaging.color.corrector import ColorCorrector
+from ...pipeline import warm_up
 from ..messages import IMAGE_DEPTH, raw_message, stamp_ns
 from ..settings import CameraSettings, ColorNodeSettings
 from .camera import CameraNode
@@ -18,14 +19,14 @@ class ColorCorrectionNode(CameraNode):
 
     def set_up(self, settings: Any) -> None:
         self._corrector = ColorCorrector()
-        self._corrector.configure(settings)
+        self.configure(settings)
         self._image = self.create_publisher(RawImage, '~/image', IMAGE_DEPTH)
 
     def warm_up(self) -> None:
         warm_up('otsu')  # the least that reaches every colour mode
 
     def configure(self, settings: Any) -> None:
-        self._corrector.configure(settings)
+        self._corrector.configure(**{name: getattr(settings, name) for name in vars(self._corrector.settings)})
 
     def forget(self) -> None:
         self._corrector.reset()

@@ -42,7 +42,7 @@ class SegmentationNode(CameraNode):
         warm_up(self._method)
 
     def configure(self, settings: Any) -> None:
-        self._segmenter.configure(settings)
+        self._segmenter.configure(**vars(settings))
 
     def forget(self) -> None:
         self._segmenter.reset()

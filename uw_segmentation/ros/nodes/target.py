@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ...imaging.regions import Object
+from ...core.result import Object
 
 # A fish that blinks out of the mask for a moment must not send the vehicle after another.
 _PATIENCE_FRAMES = 5
