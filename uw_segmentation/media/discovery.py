@@ -1,26 +1,31 @@
-"""Finds the recordings among files and folders, and the files that make up each."""
+"""Turns the paths that a user gave into recordings, each with the files that make it up.
+
+Names decide, with one exception: a file of an unknown type is a video if it begins like a video container.
+"""
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+from .bag_names import METADATA, bag_stem, group_bags
+from .file_order import in_natural_order
+from .video_types import is_video
 
 DEMO = 'demo'
 IMAGE_SUFFIXES = {'.bmp', '.jpeg', '.jpg', '.pgm', '.png', '.pnm', '.ppm', '.tif', '.tiff', '.webp'}
-_VIDEO_SUFFIXES = {
-    *('.avi', '.flv', '.m2ts', '.m4v', '.mkv', '.mov', '.mp4', '.mpeg', '.mpg', '.mts', '.ts', '.webm', '.wmv'),
-    *('.264', '.265', '.h264', '.h265', '.hevc', '.mjpeg', '.mxf', '.ogv'),
-}
-_PREVIEW_SUFFIXES = {'.lrv', '.thm'}
-_SYSTEM_FOLDERS = {'$RECYCLE.BIN', 'System Volume Information', '__MACOSX', '@eaDir'}
 WALLFLOWER_TRUTH = 'hand_segmented'
+"""How the name begins of the one mask that the Wallflower data set keeps among a sequence's frames."""
+# Before HERO6 the first chapter was GOPRnnnn and the second GP01nnnn.
+_GOPRO_CHAPTER = re.compile(r'(?:GOPR|(?P<series>G[XHP])(?P<chapter>\d\d))(?P<recording>\d{4})\.MP4', re.IGNORECASE)
 
-_ROS1_BAG = re.compile(r'(.+)\.bag(\.active)?', re.IGNORECASE)
-ROS2_FILE = re.compile(r'((.+?)(?:_(\d+))?)\.(?:db3|mcap)(?:\.zstd)?', re.IGNORECASE)
-# Chapter, then recording. Before HERO6 the first chapter was GOPRnnnn and the next GP01nnnn.
-GOPRO_CHAPTER = re.compile(r'(G[XHP])(\d\d)(\d{4})\.MP4|GOPR(\d{4})\.MP4', re.IGNORECASE)
+_PREVIEW_SUFFIXES = {'.lrv', '.thm', '.lrf'}
+_SYSTEM_FOLDERS = {'$RECYCLE.BIN', 'System Volume Information', '__MACOSX', '@eaDir'}
+_SQLITE_COMPANIONS = ('.db3-wal', '.db3-shm')
+_RECORDINGS_NAMED = 5
+_TYPES_NAMED = 8
 
 Skip = Callable[[Path], bool]
 
@@ -39,30 +44,59 @@ class Input:
     def name(self) -> str:
         if self.path not in self.files:
             return self.path.name
-        bag = _ROS1_BAG.fullmatch(self.path.name) or ROS2_FILE.fullmatch(self.path.name)
-        return bag[1] if bag else self.path.stem
+        return bag_stem(self.path.name) or self.path.stem
 
 
-def find_inputs(paths: Iterable[str | os.PathLike[str]], skip: Skip = lambda _: False) -> list[Input]:
+@dataclass
+class Survey:
+    """What a search found."""
+
+    inputs: list[Input] = field(default_factory=list)
+    passed_by: set[Path] = field(default_factory=set)
+    """The files that are part of no recording, apart from hidden files, previews and those that were skipped."""
+
+    @property
+    def note(self) -> str:
+        """A sentence on how many files were passed by, and of which types. Empty if there are none."""
+        if not self.passed_by:
+            return ''
+        types = Counter(sorted(file.suffix.lower() or 'without a suffix' for file in self.passed_by))
+        named = types.most_common(_TYPES_NAMED)
+        if others := types.total() - sum(count for _, count in named):
+            named.append(('of other types', others))
+        files = (
+            '1 file that is not a recording' if types.total() == 1 else f'{types.total()} files that are not recordings'
+        )
+        return f'Passed by {files}: {", ".join(f"{count} {kind}" for kind, count in named)}.'
+
+
+def survey(paths: Iterable[str | os.PathLike[str]], skip: Skip = lambda _: False) -> Survey:
     """Every recording among `paths`, once. Folders are searched recursively, leaving out what `skip` accepts.
 
     A path that is missing or holds nothing is returned too, with no files, so that it fails alone when it is opened.
     """
     found: list[Input] = []
+    seen: set[Path] = set()
     named: dict[Path, list[Path]] = defaultdict(list)
     for given in paths:
         path = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 - a link keeps the name it was given
         if given == DEMO:
             found.append(Input(DEMO, Path(DEMO)))
-        elif path.name == 'metadata.yaml':
-            found += _search(path.parent, skip, set())
+        elif path.name == METADATA:
+            found += _search(path.parent, skip, set(), seen)
         elif not path.is_file():
-            found += list(_search(path, skip, set())) or [Input('images', path)]
+            found += list(_search(path, skip, set(), seen)) or [Input('images', path)]
         elif not _is_clutter(path):
             named[path.parent].append(path)
     for files in named.values():
-        found += _group(sorted(set(files), key=natural_order), whole_folder=False)
-    return list(dict.fromkeys(found))
+        found += _group(in_natural_order(files), whole_folder=False)
+    unused = seen.difference(*(one.files for one in found))
+    return Survey(list(dict.fromkeys(found)), {file for file in unused if not _belongs_to_a_bag(file)})
+
+
+def find_inputs(paths: Iterable[str | os.PathLike[str]], skip: Skip = lambda _: False) -> list[Input]:
+    """The recordings of a `survey`."""
+    return survey(paths, skip).inputs
 
 
 def find_input(path: str | os.PathLike[str]) -> Input:
@@ -71,31 +105,38 @@ def find_input(path: str | os.PathLike[str]) -> Input:
     if not found:
         raise ValueError(f'{path} is a preview or a hidden file, not a recording.')
     if len(found) > 1 and not all(found[0].path in other.path.parents for other in found[1:]):
-        names = ', '.join(str(one.path) for one in found[:5])
+        names = ', '.join(str(one.path) for one in found[:_RECORDINGS_NAMED])
         raise ValueError(f'{path} holds {len(found)} recordings, so name one: {names}.')
     return found[0]
 
 
-def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """A sort key that puts frame2 before Frame10."""
-    parts = re.split(r'(\d+)', path.name.casefold())
-    return [int(part) if position % 2 else part for position, part in enumerate(parts)], path.name
+def chapter_number(name: str) -> int | None:
+    """Which chapter of a GoPro recording a file is."""
+    chapter = _GOPRO_CHAPTER.fullmatch(name)
+    return int(chapter['chapter'] or 0) if chapter else None
 
 
-def first_missing(numbers: list[int]) -> int | None:
+def first_missing(numbers: Iterable[int | None]) -> int | None:
     """The first gap among the numbers of chapters or splits."""
-    return min(set(range(min(numbers, default=0), max(numbers, default=0))) - set(numbers), default=None)
+    present = {number for number in numbers if number is not None}
+    return min((number + 1 for number in sorted(present)[:-1] if number + 1 not in present), default=None)
 
 
 def visible_entries(folder: Path) -> list[Path]:
-    return sorted((entry for entry in folder.iterdir() if not _is_clutter(entry)), key=natural_order)
+    """A folder's files and subfolders in natural order, without hidden ones, previews and system folders."""
+    return in_natural_order(entry for entry in folder.iterdir() if not _is_clutter(entry))
 
 
 def _is_clutter(path: Path) -> bool:
     return path.name.startswith('.') or path.name in _SYSTEM_FOLDERS or path.suffix.lower() in _PREVIEW_SUFFIXES
 
 
-def _search(folder: Path, skip: Skip, visited: set[Path]) -> Iterator[Input]:
+def _belongs_to_a_bag(file: Path) -> bool:
+    return file.name == METADATA or file.name.endswith(_SQLITE_COMPANIONS) or bag_stem(file.name) is not None
+
+
+def _search(folder: Path, skip: Skip, visited: set[Path], seen: set[Path]) -> Iterator[Input]:
+    """The recordings in a folder and below it. Every file that it meets is added to `seen`."""
     if folder.resolve() in visited:  # links can form a loop
         return
     visited.add(folder.resolve())
@@ -105,36 +146,33 @@ def _search(folder: Path, skip: Skip, visited: set[Path]) -> Iterator[Input]:
         yield Input('images', folder)
         return
     folders = dict.fromkeys(entry for entry in entries if entry.is_dir())
-    yield from _group([entry for entry in entries if entry not in folders], whole_folder=True)
+    files = [entry for entry in entries if entry not in folders]
+    seen.update(files)
+    yield from _group(files, whole_folder=True)
     for subfolder in folders:
-        yield from _search(subfolder, skip, visited)
+        yield from _search(subfolder, skip, visited, seen)
 
 
-def _group(files: list[Path], whole_folder: bool) -> Iterator[Input]:
-    """The recordings that some files of one folder make up. A file that the user named is never taken for a stray."""
-    groups: dict[tuple[str, str], list[Path]] = defaultdict(list)
-    names = {file.name for file in files}
-    split_bags = {bag[2] for name in names if (bag := ROS2_FILE.fullmatch(name)) and bag[3] == '0'}
+def _group(files: list[Path], whole_folder: bool) -> list[Input]:
+    """The recordings that some files of one folder make up. A file that the user named is never passed by."""
+    images: list[Path] = []
+    bag_files: list[Path] = []
+    videos: dict[str, list[Path]] = defaultdict(list)
     for file in files:
-        if bag := ROS2_FILE.fullmatch(file.name):
-            # A recorder that died while compressing leaves the whole file beside half an archive.
-            if not (file.suffix == '.zstd' and file.stem in names):
-                split = bag[3] and (bag[2] in split_bags or bag[2] == file.parent.name or 'metadata.yaml' in names)
-                groups['bag', bag[2] if split else file.name].append(file)
-        elif _ROS1_BAG.fullmatch(file.name):
-            groups['bag', file.name].append(file)
-        elif chapter := GOPRO_CHAPTER.fullmatch(file.name):
-            groups['video', f'{(chapter[1] or "GP").upper()}{chapter[3] or chapter[4]}'].append(file)
+        if bag_stem(file.name):
+            bag_files.append(file)
+        elif chapter := _GOPRO_CHAPTER.fullmatch(file.name):
+            videos[f'{(chapter["series"] or "GP").upper()}{chapter["recording"]}'].append(file)
         elif file.suffix.lower() in IMAGE_SUFFIXES:
             if not file.name.lower().startswith(WALLFLOWER_TRUTH):
-                groups['images', ''].append(file)
-        elif file.suffix.lower() in _VIDEO_SUFFIXES or not whole_folder:
-            groups['video', file.name].append(file)
-    for (kind, key), members in sorted(groups.items(), key=lambda group: group[0][0] != 'images'):
-        folder = members[0].parent
-        if kind == 'images':
-            has_folder = whole_folder or len(members) > 1
-        else:
-            alone = sum(other == 'bag' for other, _ in groups) == 1
-            has_folder = kind == 'bag' and whole_folder and alone and (key == folder.name or 'metadata.yaml' in names)
-        yield Input(kind, folder if has_folder else members[0], tuple(members))
+                images.append(file)
+        elif not whole_folder or is_video(file):
+            videos[file.name].append(file)
+    inputs = [Input('video', chapters[0], tuple(chapters)) for chapters in videos.values()]
+    inputs += [Input('bag', path, tuple(splits)) for path, splits in group_bags(bag_files, whole_folder)]
+    places = {file: place for place, file in enumerate(files)}
+    inputs.sort(key=lambda one: places[one.files[0]])
+    if images:
+        images = in_natural_order(images)  # without the other files, whose numbers may be written another way
+        inputs.insert(0, Input('images', images[0].parent if whole_folder or images[1:] else images[0], tuple(images)))
+    return inputs

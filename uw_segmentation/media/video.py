@@ -13,7 +13,7 @@ import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
-from .discovery import GOPRO_CHAPTER, first_missing
+from .discovery import chapter_number, first_missing
 from .images import Decoder
 from .packets import Coded, PacketDecoder, undecodable
 from .source import EARLIEST_CLOCK_NS, SECOND_NS, Capture, Source, written_size
@@ -38,8 +38,7 @@ class VideoFiles(Source):
         self._count, self._cut = 0, False
         """Of the file that is being read."""
         self.length = sum(map(_declared_length, files)) or None
-        chapters = [int(chapter[2] or 0) for file in files if (chapter := GOPRO_CHAPTER.fullmatch(file.name))]
-        if missing := first_missing(chapters):
+        if missing := first_missing(chapter_number(file.name) for file in files):
             self.problems.append(f'Chapter {missing:02} of the recording is missing.')
 
     def captures(self) -> Iterator[Capture]:

@@ -10,7 +10,8 @@ from pathlib import Path
 import yaml
 import zstandard
 
-from ..discovery import ROS2_FILE, Input, first_missing
+from ..bag_names import split_number
+from ..discovery import Input, first_missing
 from .mcap import Mcap
 from .ros1 import Ros1Bag
 from .sqlite import Sqlite
@@ -33,7 +34,7 @@ class Bag:
         present = {file.name.removesuffix('.zstd') for file in self._input.files}
         if listed & present:
             self._problems += [f'{name} is listed in metadata.yaml, but missing.' for name in sorted(listed - present)]
-        elif missing := first_missing([int(bag[3] or 0) for name in present if (bag := ROS2_FILE.fullmatch(name))]):
+        elif missing := first_missing(map(split_number, present)):
             self._problems.append(f'Split {missing} of the bag is missing.')
         if listed != present or not topics:
             topics = []
