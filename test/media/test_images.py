@@ -1,8 +1,11 @@
+import io
 import struct
 import zlib
 
 import cv2
 import numpy as np
+import PIL.Image
+import PIL.ImageOps
 import pytest
 
 from uw_segmentation.media.images import ENCODINGS, BadFrame, Decoder
@@ -33,7 +36,7 @@ def rows_of_the_colour(encoding):
 
 @pytest.mark.parametrize('big_endian', [0, 1])
 @pytest.mark.parametrize('padding', [0, 1, 10])
-@pytest.mark.parametrize('encoding', ENCODINGS)
+@pytest.mark.parametrize('encoding', [name for name in ENCODINGS if name != 'nv24'])
 def test_a_known_colour_in_every_encoding(encoding, padding, big_endian):
     rows = rows_of_the_colour(encoding)
     rows = (rows * 257).astype('>u2' if big_endian else '<u2') if encoding.endswith('16') else rows.astype(np.uint8)
@@ -105,9 +108,9 @@ def encoded(suffix, image=None):
     return cv2.imencode(suffix, noise if image is None else image)[1].tobytes()
 
 
-def png_that_claims(side):
+def png_that_claims(side, height=0):
     content = encoded('.png')
-    chunk = b'IHDR' + struct.pack('>II', side, side) + content[24:29]
+    chunk = b'IHDR' + struct.pack('>II', side, height or side) + content[24:29]
     return content[:12] + chunk + struct.pack('>I', zlib.crc32(chunk)) + content[33:]
 
 
@@ -140,3 +143,119 @@ def test_compressed_frames_keep_their_colour():
     assert np.array_equal(decoder().compressed(encoded('.png', cv2.cvtColor(colour, cv2.COLOR_BGR2BGRA))), colour)
     mosaic = encoded('.png', rows_of_the_colour('bayer_grbg8').astype(np.uint8))
     assert (decoder().compressed(mosaic, 'bayer_grbg8; png compressed ') == (BLUE, GREEN, RED)).all()
+
+
+@pytest.mark.parametrize(('padding', 'step'), [(0, 0), (0, WIDTH), (2, WIDTH + 2), (0, 2 * WIDTH), (0, 3 * WIDTH)])
+def test_nv24_has_the_colours_of_nv12_at_every_pixel(padding, step):
+    yuv = np.random.default_rng(0).integers(16, 236, (HEIGHT, WIDTH, 3), dtype=np.uint8)
+    planes = np.pad(yuv, ((0, 0), (0, padding), (0, 0)))
+    image = decoder().raw(planes[..., 0].tobytes() + planes[..., 1:].tobytes(), 'nv24', WIDTH, HEIGHT, step)
+    expected = [[decoder().raw(bytes([y] * 4 + [u, v]), 'nv12', 2, 2, 2)[0, 0] for y, u, v in row] for row in yuv]
+    assert np.abs(image.astype(int) - expected).max() <= 1
+    with pytest.raises(BadFrame, match='truncated'):
+        decoder().raw(bytes(2 * WIDTH * HEIGHT - 1), 'nv24', WIDTH, HEIGHT, WIDTH)
+
+
+@pytest.mark.parametrize('suffix', ['.jpg', '.png'])
+@pytest.mark.parametrize('encoding', ['rgb8', 'yuyv', 'mono8', 'nv24'])
+@pytest.mark.parametrize('size', [0, 64 * 64 * 3])
+def test_a_compressed_image_under_a_raw_encoding_is_a_bad_frame(suffix, encoding, size):
+    with pytest.raises(BadFrame, match=r'holds a (JPEG|PNG) image'):
+        decoder().raw(encoded(suffix).ljust(size, b'\0'), encoding, 64, 64, 0)
+
+
+def test_pixels_that_begin_like_a_jpeg_are_pixels():
+    assert decoder().raw(b'\xff\xd8\xff' * 64, 'bgr8', 8, 8, 24)[0, 0].tolist() == [255, 216, 255]
+
+
+@pytest.mark.parametrize(
+    ('format', 'stored'),
+    [
+        ('rgb8; jpeg compressed bgr8', (BLUE, GREEN, RED)),
+        ('rgb8; jpeg compressed rgb8', (RED, GREEN, BLUE)),
+        ('bgr8; jpeg compressed rgb8', (RED, GREEN, BLUE)),
+        ('bayer_rggb8; jpeg compressed bgr8', (BLUE, GREEN, RED)),
+        ('rgba16; png compressed bgr16', (BLUE, GREEN, RED)),
+        ('rgb16; png compressed rgb16', (RED, GREEN, BLUE)),
+        ('8UC3; png compressed ', (BLUE, GREEN, RED)),
+        ('rgb8; tiff compressed ', (RED, GREEN, BLUE)),
+        ('rgb16; tiff compressed ', (RED, GREEN, BLUE)),
+        ('rgba8; tiff compressed ', (RED, GREEN, BLUE, 255)),
+        ('rgba16; tiff compressed ', (RED, GREEN, BLUE, 255)),
+        ('bgr8; tiff compressed ', (BLUE, GREEN, RED)),
+        ('bgra8; tiff compressed ', (BLUE, GREEN, RED, 255)),
+    ],
+)
+def test_the_format_tells_the_channel_order(format, stored):
+    """`stored` is what compressed_image_transport hands to OpenCV's encoder."""
+    pixels = np.full((16, 16, len(stored)), stored, np.uint8)
+    data = encoded(f'.{format.split()[1]}', pixels.astype(np.uint16) * 257 if '16' in format else pixels)
+    assert np.abs(decoder().compressed(data, format).astype(int) - (BLUE, GREEN, RED)).max() <= 2
+
+
+def test_a_mosaic_is_one_only_if_the_publisher_kept_it():
+    grey = decoder().compressed(encoded('.jpg', np.full((8, 8), GREY, np.uint8)), 'bayer_rggb8; jpeg compressed mono8')
+    assert grey.tolist() == [[GREY] * 8] * 8
+    mosaic = encoded('.tiff', (rows_of_the_colour('bayer_bggr16') * 257).astype(np.uint16))
+    assert (decoder().compressed(mosaic, 'bayer_bggr16; tiff compressed ') == (BLUE, GREEN, RED)).all()
+
+
+@pytest.mark.parametrize('orientation', range(1, 9))
+@pytest.mark.parametrize('format', ['JPEG', 'PNG', 'WEBP', 'TIFF'])
+def test_exif_orientation_turns_a_file_but_not_a_message(format, orientation):
+    blocks = np.kron(np.arange(0, 240, 40, dtype=np.uint8).reshape(2, 3), np.ones((8, 8), np.uint8))
+    picture, file = PIL.Image.fromarray(blocks).convert('RGB'), io.BytesIO()
+    picture.getexif()[0x0112] = orientation
+    picture.save(file, format, exif=picture.getexif(), lossless=True)
+    shown = np.asarray(PIL.ImageOps.exif_transpose(picture))
+    assert np.abs(decoder().image_file(file.getvalue()).astype(int) - shown).max() <= 2
+    if format != 'TIFF':  # whose orientation is part of the format, also for the transport's subscriber
+        assert np.abs(decoder().compressed(file.getvalue(), format.lower()).astype(int) - picture).max() <= 2
+
+
+def test_a_cut_photograph_with_a_preview_is_a_bad_frame():
+    picture, file = PIL.Image.open(io.BytesIO(encoded('.png'))), io.BytesIO()
+    picture.save(file, 'MPO', save_all=True, append_images=[picture])
+    assert decoder().image_file(file.getvalue()).shape == (64, 64, 3)
+    with pytest.raises(BadFrame, match='truncated'):
+        decoder().image_file(file.getvalue()[:2000] + bytes(9000))
+
+
+def ten_bits():
+    return np.full((480, 640), 1023, np.uint16)
+
+
+def level(stream, pixels, encoding='mono16'):
+    return np.median(stream.raw(pixels.tobytes(), encoding, 640, 480, 0))
+
+
+@pytest.mark.parametrize('encoding', ['mono16', 'bayer_rggb16'])
+@pytest.mark.parametrize('hot', [np.s_[7, 9], np.s_[::60, ::80], np.s_[0, :40]], ids=['one', 'many', 'embedded data'])
+def test_hot_pixels_do_not_raise_the_depth(encoding, hot):
+    stream, pixels = decoder(), ten_bits()
+    pixels[hot] = 65535
+    assert [level(stream, pixels, encoding) for _ in range(4)] == [255] * 4
+    assert level(stream, ten_bits() // 5, encoding) == 51
+
+
+def test_the_depth_rises_for_good_with_the_stream_but_not_with_one_frame():
+    stream = decoder()
+    frames = [ten_bits() * gain for gain in (1, 64, 1, 4, 4, 4, 1)]
+    assert [level(stream, frame) for frame in frames] == [255] * 6 + [64]
+
+
+def test_each_photograph_has_its_own_depth():
+    photographs = Decoder(DecodeSettings(), independent=True)
+    assert [photographs.image_file(encoded('.png', ten_bits() * gain)).min() for gain in (64, 1, 4, 1)] == [255] * 4
+
+
+@pytest.mark.filterwarnings('error')
+def test_a_photograph_of_61_megapixels_is_read():
+    assert decoder().image_file(encoded('.jpg', np.zeros((6376, 9568), np.uint8))).shape == (6376, 9568)
+
+
+@pytest.mark.filterwarnings('error')
+@pytest.mark.parametrize('size', [(16000, 16000), (12000, 12000), (20000, 10)])
+def test_a_photograph_above_the_limit_is_refused_by_its_header(size):
+    with pytest.raises(BadFrame, match='size limit of 120 megapixels'):
+        decoder().image_file(png_that_claims(*size))

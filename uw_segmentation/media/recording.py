@@ -64,7 +64,7 @@ class Recording:
         """Is told the share that is done, as far as that is known, at every frame that is passed."""
 
     def _open(self, threads: int, other_topic: str) -> Source:
-        decoder, path = Decoder(self.decoding), self.input.path
+        decoder, path = Decoder(self.decoding, self.independent), self.input.path
         if self.input.kind == DEMO:
             return DemoSource(self.selection.end, self.frame_rate, decoder)
         if not self.input.files:

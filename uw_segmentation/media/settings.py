@@ -1,4 +1,4 @@
-"""The parameters of decoding."""
+"""The parameters that say how the bytes of a frame become its picture."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from ..core.parameters import Settings, parameter
 class DecodeSettings(Settings):
     bit_depth: int = parameter(
         0,
-        'The bits that a 16-bit image really uses; 0 takes the highest bit of the stream so far.',
+        'The bits that a 16-bit image really uses; 0 takes the highest bit of the stream so far, hot pixels aside.',
         unit='bit',
         choices=(0, *range(8, 17)),
     )

@@ -28,7 +28,7 @@ class ImageFiles(Source):
             content = file.read_bytes()
         except OSError as error:
             raise BadFrame(f'The file cannot be read: {error.strerror}.') from error
-        return self._decoder.compressed(content)
+        return self._decoder.image_file(content)
 
 
 class DemoSource(Source):
