@@ -1,15 +1,48 @@
+import json
+import subprocess
+import sys
+
 import pytest
 
 from uw_segmentation.core.parameter_file import read_parameter_file
 
 VEHICLE = """
-/left/gsm: {ros__parameters: {rotate: 180}}
-/**/gsm: {ros__parameters: {rotate: 90, threads: 2}}
 /**: {ros__parameters: {threads: 1, max_gap: 1e-3}}
+/**/gsm: {ros__parameters: {rotate: 90, threads: 2}}
+/left/gsm: {ros__parameters: {rotate: 180}}
 right:
   kmeans: {ros__parameters: {rotate: 270}}
 thrusters: {ros__parameters: {gain: 3}}
 """
+
+# Each file as its sections in order, and what rclpy gives the node /gsm.
+DISAGREEMENTS = [
+    ([('/gsm', 'a: 1'), ('/**', 'a: 2')], {'a': 2}),
+    ([('/**', 'a: 2'), ('/gsm', 'a: 1')], {'a': 1}),
+    ([('/**/gsm', 'a: 1, b: 1'), ('/*', 'a: 2'), ('/other', 'b: 3')], {'a': 2, 'b': 1}),
+    ([('/**', 'a: 1, b: 1'), ('/gsm', 'a: 2'), ('/**', 'a: 3, c: 3')], {'a': 2, 'b': 1, 'c': 3}),
+    ([('gsm', 'a: 1, b: 1'), ('/**', 'a: 2, b: 2'), ('/gsm', 'a: 3')], {'a': 3, 'b': 2}),
+    ([('/gsm', 'a: 1, a: 4')], {'a': 4}),
+]
+ASK_RCLPY = """
+import json, sys, rclpy
+from uw_segmentation.ros.environment import isolate, prepare_for_ros
+isolate()
+prepare_for_ros()
+rclpy.init(args=[])
+answers = []
+for file in sys.argv[1:]:
+    words = ['--ros-args', '--params-file', file]
+    node = rclpy.create_node('gsm', cli_args=words, automatically_declare_parameters_from_overrides=True)
+    answers.append({name: node.get_parameter(name).value for name in 'abc' if node.has_parameter(name)})
+    node.destroy_node()
+rclpy.shutdown()
+print(json.dumps(answers))
+"""
+
+
+def as_yaml(sections):
+    return ''.join(f'{name}:\n  ros__parameters: {{{values}}}\n' for name, values in sections)
 
 
 @pytest.fixture
@@ -32,7 +65,7 @@ def read(tmp_path):
         (('kmeans',), {'rotate': 270, 'threads': 1}),
     ],
 )
-def test_the_most_specific_section_wins(read, node, expected):
+def test_a_node_takes_the_sections_that_match_it(read, node, expected):
     assert read(VEHICLE, *node) == expected | {'max_gap': '1e-3'}
 
 
@@ -61,3 +94,17 @@ def test_empty_and_bare_files(read, text, expected):
 def test_what_ros_would_silently_ignore_is_an_error(read, text, cause):
     with pytest.raises(ValueError, match=cause):
         read(text, 'gsm')
+
+
+@pytest.mark.parametrize(('sections', 'expected'), DISAGREEMENTS)
+def test_the_later_section_wins(read, sections, expected):
+    assert read(as_yaml(sections), 'gsm', '/') == read(as_yaml(sections), 'gsm') == expected
+
+
+def test_rclpy_agrees(tmp_path):
+    pytest.importorskip('rclpy', reason='needs ROS 2: pip install ".[ros]"')
+    files = [tmp_path / f'{number}.yaml' for number in range(len(DISAGREEMENTS))]
+    for file, (sections, _) in zip(files, DISAGREEMENTS, strict=True):
+        file.write_text(as_yaml(sections))
+    answer = subprocess.run([sys.executable, '-c', ASK_RCLPY, *files], capture_output=True, text=True, check=True)
+    assert json.loads(answer.stdout.splitlines()[-1]) == [expected for _, expected in DISAGREEMENTS]

@@ -1,12 +1,11 @@
-"""Reads ROS 2 parameter files, with or without ROS."""
+"""Reads ROS 2 parameter files, with or without ROS: a path and a node's name go in, and its values come out."""
 
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-import yaml
+from .yaml_file import read_yaml
 
 _SECTION = 'ros__parameters'
 
@@ -14,17 +13,11 @@ _SECTION = 'ros__parameters'
 def read_parameter_file(path: str | os.PathLike[str], node_name: str, namespace: str | None = None) -> dict[str, Any]:
     """The values that the file gives to a node, unchecked.
 
-    A section that names the node overrides one with a wildcard. With no `namespace`, as outside ROS, the node may
-    be in any. A file of bare `name: value` lines applies to every node. Where ROS would silently use nothing of a
-    file, this raises `ValueError`.
+    As in rclpy, the sections that match the node apply in the file's order, so a later one wins even if it has a
+    wildcard. With no `namespace`, as outside ROS, the node may be in any. A file of bare `name: value` lines applies to
+    every node. Where ROS would silently use nothing of a file, this raises `ValueError`.
     """
-    try:
-        with Path(path).expanduser().open('rb') as file:
-            content = yaml.safe_load(file)
-    except OSError as error:
-        raise ValueError(f'The parameter file {path} cannot be read: {error.strerror}.') from error
-    except yaml.YAMLError as error:
-        raise ValueError(f'The parameter file {path} is not YAML: {" ".join(str(error).split())}') from error
+    content = read_yaml(path, 'parameter file')
     if content is None:
         return {}
     if not isinstance(content, dict):
@@ -32,29 +25,35 @@ def read_parameter_file(path: str | os.PathLike[str], node_name: str, namespace:
     if not any(isinstance(value, dict) for value in content.values()):
         return content
 
-    sections = list(_sections(content, '', path))
+    # ROS joins sections only if their names are spelled alike: `gsm` and `/gsm` each keep their place.
+    by_spelling: dict[str, dict[str, Any]] = {}
+    for spelling, values in _sections(content, '', path):
+        by_spelling.setdefault(spelling, {}).update(values)
+    sections = [(_joined('', spelling), values) for spelling, values in by_spelling.items()]
+    patterns = list(dict(sections))
+
     full_name = _joined(namespace or '', node_name)
-    chosen = [section for section in sections if _matches(section[0], full_name)]
-    if namespace is None and not any(pattern.endswith(full_name) for pattern, _ in chosen):
-        elsewhere = [section for section in sections if section[0].endswith(full_name)]
-        if len(names := dict(elsewhere)) > 1:
-            raise ValueError(f'The parameter file {path} is for several cameras, {" and ".join(names)}: keep one.')
+    chosen = [pattern for pattern in patterns if _matches(pattern, full_name)]
+    if namespace is None and not any(pattern.endswith(full_name) for pattern in chosen):
+        elsewhere = [pattern for pattern in patterns if pattern.endswith(full_name)]
+        if len(elsewhere) > 1:
+            raise ValueError(f'The parameter file {path} is for several cameras, {" and ".join(elsewhere)}: keep one.')
         chosen += elsewhere
     if not chosen:
         raise ValueError(
-            f'The parameter file {path} has nothing for the node {full_name}, only for {", ".join(dict(sections))}. '
+            f'The parameter file {path} has nothing for the node {full_name}, only for {", ".join(patterns)}. '
             f'A section named /**/{node_name} applies in every namespace.'
         )
-    chosen.sort(key=lambda section: ('*' not in section[0], section[0].endswith(node_name)))
-    return {name: value for _, values in chosen for name, value in values.items()}
+    return {name: value for pattern, values in sections if pattern in chosen for name, value in values.items()}
 
 
-def _sections(tree: dict[Any, Any], pattern: str, path: object) -> Iterator[tuple[str, dict[str, Any]]]:
+def _sections(tree: dict[Any, Any], parents: str, path: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each section's name, joined from the keys above it, with its values."""
     for key, value in tree.items():
         if key == _SECTION and isinstance(value, dict | None):
-            yield pattern or '/**', value or {}
+            yield parents or '/**', value or {}
         elif isinstance(value, dict):
-            yield from _sections(value, _joined(pattern, str(key)), path)
+            yield from _sections(value, f'{parents.rstrip("/")}/{key}' if parents else str(key), path)
         else:
             raise ValueError(
                 f'In the parameter file {path}, {key!r} must be a "name: value" line indented under '
