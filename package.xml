@@ -18,8 +18,9 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 
-  <!-- Ubuntu 24.04 has no Numba, and none has the readers of recordings: docs/install.md gives the pip lines. -->
+  <!-- ONNX Runtime, the readers of recordings and, on Ubuntu 24.04, Numba come from pip: see docs/install.md. -->
   <exec_depend condition="$ROS_DISTRO != jazzy and $ROS_DISTRO != kilted">python3-numba</exec_depend>
+  <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>

@@ -38,6 +38,7 @@ setup(
     },
     install_requires=[
         'av>=14.1',
+        'filelock',
         'jinja2',
         'lz4',
         'matplotlib',
@@ -54,6 +55,8 @@ setup(
     ],
     extras_require={
         'ros': ['ros-rclpy[fastrtps]', 'ros-diagnostic-msgs', 'ros-geometry-msgs', 'ros-sensor-msgs', 'ros-std-srvs'],
+        # PyTorch has had the Muon optimiser since 2.9, and its ONNX exporter needs the other two.
+        'train': ['torch>=2.9', 'onnx', 'onnxscript'],
         'cluster': ['distributed'],
         'test': ['pytest', 'psutil'],
     },

@@ -8,13 +8,13 @@ from uw_segmentation.cli.main import COMMANDS
 from uw_segmentation.cli.printing import say
 
 
-@pytest.mark.parametrize('words', [[], ['run'], ['evaluate'], ['sweep']])
+@pytest.mark.parametrize('words', [[], ['run'], ['evaluate'], ['sweep'], ['fit']])
 def test_help_loads_no_heavy_library(words):
     command = [sys.executable, '-X', 'importtime', '-m', 'uw_segmentation.cli', *words, '--help']
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.split('|')[-1].strip() for line in done.stderr.splitlines()}
     assert 'argparse' in loaded
-    assert not loaded & {'numpy', 'cv2', 'numba', 'av', 'rclpy', 'matplotlib'}
+    assert not loaded & {'numpy', 'cv2', 'numba', 'av', 'rclpy', 'matplotlib', 'onnxruntime', 'torch'}
 
 
 @pytest.mark.parametrize('command', COMMANDS)

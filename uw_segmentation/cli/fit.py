@@ -1,7 +1,9 @@
-"""`uw-seg fit`."""
+"""`uw-seg fit`: folders of photographs and masks go in, and a judge file and its score come out."""
 
 import argparse
+import os
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..core.parameters import declared
@@ -21,19 +23,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
+    settings = FitSettings(**pick(FitSettings, vars(arguments)))
+    if find_spec('torch') is None:
+        raise ValueError('Fitting needs PyTorch, which the extra train installs: pip install ".[train]"')
+    os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')  # NumPy's own threads would spin beyond `threads`
+
     import cv2
 
-    from ..methods.kmeans.judge_file import save_judge
-    from ..training.judge import fitting
+    from ..methods.kmeans.judge_file import load_judge, save_judge
+    from ..training.judge.examples import read_examples, score, split
 
     cv2.setNumThreads(1)  # on pictures this small, its threads cost more than they save
-    settings = FitSettings(**pick(FitSettings, vars(arguments)))
-    examples, held_out = fitting.split(fitting.read_examples(arguments.images, arguments.masks), settings)
+    start = load_judge(settings.start, 'start accepts fitted').weights if settings.start else None
+    examples, held_out = split(read_examples(arguments.images, arguments.masks), settings)
     out = arguments.out.expanduser().absolute()
     _check_writable(out)
+
+    from ..training.judge.fitting import fit  # PyTorch takes seconds to load, and bad input need not wait for it
+
     say(f'Fitting on {len(examples)} pictures, with {len(held_out)} held out.')
-    save_judge(out, fitting.fit(examples, settings), settings.notes)
-    ours, shipped = (cell(fitting.score(judge, held_out).get('miou')) for judge in (str(out), 'fitted'))
+    save_judge(out, fit(examples, start, settings), settings.notes)
+    ours, shipped = (cell(score(judge, held_out).get('miou')) for judge in (str(out), 'fitted'))
     say(f'Held-out mIoU: {ours} (the judge in the package: {shipped})')
     say(f'Wrote {out}. Give that path as the judge parameter of kmeans.')
     return 0

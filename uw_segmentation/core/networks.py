@@ -1,15 +1,41 @@
-"""How networks are run: an ONNX model goes in, and a session of ONNX Runtime comes out."""
+"""How networks are run: an ONNX model goes in, and a session of ONNX Runtime comes out.
+
+Only this module imports ONNX Runtime, so that its telemetry is off before it starts.
+"""
+
+import os
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Microsoft's builds send usage data over the network, and store a device ID, unless this is set when they load.
+os.environ.setdefault('ORT_DISABLE_TELEMETRY', '1')
 
 import onnxruntime
+
+# Older builds for Windows ignore the variable, and it comes too late if the user's program loaded ONNX Runtime first.
+onnxruntime.disable_telemetry_events()
+
+Session: TypeAlias = onnxruntime.InferenceSession
 
 _ERRORS_ONLY = 3
 
 
-def open_network(model: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
-    """A session on the CPU, with `threads` threads of its own."""
+def open_network(model: bytes, threads: int = 1, weights: Mapping[str, NDArray[np.float32]] | None = None) -> Session:
+    """A session on the CPU that uses `threads` threads, counting its caller's.
+
+    `weights` supplies, by name, the tensors that the model declares as external data.
+
+    A session with one thread starts none, so any number of threads can share it and a forked child can use it.
+    """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     options.log_severity_level = _ERRORS_ONLY
     # Idle threads would otherwise burn a core between frames.
     options.add_session_config_entry('session.intra_op.allow_spinning', '0')
+    if weights:
+        tensors = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
+        options.add_external_initializers(list(weights), tensors)
     return onnxruntime.InferenceSession(model, options, providers=['CPUExecutionProvider'])

@@ -1,4 +1,4 @@
-"""The figures of docs/accuracy.md. `pytest -s` prints them."""
+"""Floors just under the figures of docs/accuracy.md for single pictures and colour. `pytest -s` prints the figures."""
 
 import cv2
 import numpy as np
@@ -15,14 +15,14 @@ def lamp_lit(image, truth):
 
 
 VARIATIONS = {
-    'as taken': (0.85, lambda image, truth: (image, truth)),
+    'as taken': (0.855, lambda image, truth: (image, truth)),
     'blue and green swapped': (0.82, lambda image, truth: (image[..., [1, 0, 2]], truth)),
-    'blue and red swapped': (0.82, lambda image, truth: (image[..., ::-1], truth)),
-    'mono': (0.82, lambda image, truth: (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), truth)),
+    'blue and red swapped': (0.835, lambda image, truth: (image[..., ::-1], truth)),
+    'mono': (0.825, lambda image, truth: (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), truth)),
     'lamp-lit': (0.82, lamp_lit),
-    'upside down': (0.75, lambda image, truth: (image[::-1], truth[::-1])),
+    'upside down': (0.815, lambda image, truth: (image[::-1], truth[::-1])),
     'quarter size': (
-        0.8,
+        0.855,
         lambda *pair: [cv2.resize(p, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for p in pair],
     ),
 }
@@ -49,7 +49,7 @@ def test_the_default_judge_holds_on_unseen_photographs(photographs, variation):
     assert ours > max(least, canny)
 
 
-@pytest.mark.parametrize(('color', 'least'), [('none', 14), ('paper', 17), ('auto', 25)])
+@pytest.mark.parametrize(('color', 'least'), [('none', 14.6), ('paper', 17.5), ('auto', 25.9)])
 def test_corrected_colour_is_near_the_reference(shared_data, color, least):
     scores = [
         cv2.PSNR(

@@ -1,34 +1,41 @@
-"""The local judge: weighs each tile in the light of the whole frame, then each grey level in the doubtful tiles."""
+"""The fitted judge: a view and its grey levels go in, and each pixel's log-odds of foreground come out.
+
+One network labels the tiles, in the light of the whole frame. Where a tile is uncertain, usually because an outline
+crosses it, a second network labels each grey level within it.
+"""
 
 from dataclasses import dataclass
 
-import cv2
-import numpy as np
-
-from .cues import Indices, View, level_cues, tile_cues
-from .network import Floats, Network
+from ...core.kernels import kernel
+from .level_cues import Indices, level_groups
+from .network import Networks
 from .quantizer import Levels
+from .tile_cues import Floats, tile_cues
+from .view import View
 
-SURE = 3.0
-"""Log-odds beyond which a tile is all water or all foreground."""
+# The log-odds of 90%. Fitting also learns from surer tiles, but judging their levels hardly ever changes a label.
+_SURE_ODDS = 2.2
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ForegroundOdds:
     """Log-odds of foreground."""
 
-    tile_odds: Floats
-    pixel_odds: Floats
-    row_of_pixel: Indices
-    """Which of the judged levels each pixel belongs to, or -1 in a sure tile."""
+    of_tiles: Floats
+    of_pixels: Floats
 
 
-def judge(network: Network, view: View, levels: Levels, doubt: float = SURE) -> Verdict:
-    """Levels are judged in the tiles whose log-odds are within `doubt` of even."""
-    cues, colors = tile_cues(view)
-    tile_odds = network.judge_tiles(cues)
-    bounded = tile_odds.clip(-SURE - 1, SURE + 1)
-    pixel_odds = cv2.resize(bounded, view.grey.shape[::-1])
-    cues, row_of_pixel = level_cues(view, levels, colors, bounded, pixel_odds, np.abs(tile_odds) < doubt)
-    pixel_odds += np.append(network.judge_levels(cues), np.float32(0)).take(row_of_pixel)
-    return Verdict(tile_odds, pixel_odds, row_of_pixel)
+def judge(networks: Networks, view: View, levels: Levels) -> ForegroundOdds:
+    cues, tile_colors = tile_cues(view)
+    tile_odds = networks.tile_odds(cues)
+    groups = level_groups(view, levels, tile_colors, tile_odds, _SURE_ODDS)
+    corrections = networks.level_corrections(groups.cues)
+    _add_corrections(groups.pixel_odds.ravel(), groups.group_of_pixel.ravel(), corrections)
+    return ForegroundOdds(tile_odds, groups.pixel_odds)
+
+
+@kernel
+def _add_corrections(pixel_odds: Floats, group_of_pixel: Indices, corrections: Floats) -> None:
+    for pixel, group in enumerate(group_of_pixel):
+        if group >= 0:
+            pixel_odds[pixel] += corrections[group]

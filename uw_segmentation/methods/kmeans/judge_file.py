@@ -1,4 +1,4 @@
-"""A fitted judge on disk: a NumPy .npz archive of plain arrays."""
+"""A fitted judge on disk, as a NumPy .npz archive of plain arrays: a path goes in, and networks that run come out."""
 
 import functools
 import io
@@ -8,10 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from .network import Weights, layer_shapes
+from .network import LAYERS, Networks, Weights
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name('judge.npz')
+# Opening a judge costs as much as many frames, so the latest few stay open, known by the content of their files.
+_OPEN_JUDGES = 8
 
 
 def save_judge(path: Path, weights: Weights, notes: str) -> None:
@@ -22,20 +24,23 @@ def save_judge(path: Path, weights: Weights, notes: str) -> None:
     path.write_bytes(archive.getvalue())
 
 
-def load_judge(judge: str) -> Weights:
-    """The weights that the `judge` parameter names. They are shared: copy them before changing them."""
+def load_judge(judge: str, accepted: str = 'judge accepts fitted, paper') -> Networks:
+    """The judge in that file, or `fitted` for the shipped one. It is shared: copy its weights before changing them.
+
+    `accepted` begins the error message, with the parameter's name and its keywords.
+    """
     path = SHIPPED if judge == 'fitted' else Path(judge).expanduser()
     try:
-        return _parsed(path.read_bytes())
+        return _opened(path.read_bytes())
     except OSError as error:
         problem = f'cannot be read: {error.strerror}'
     except ValueError as error:
         problem = str(error)
-    raise ValueError(f'judge accepts fitted, paper or a file from uw-seg fit, but {path} {problem}.')
+    raise ValueError(f'{accepted} or a file from uw-seg fit, but {path} {problem}.')
 
 
-@functools.lru_cache(maxsize=8)
-def _parsed(content: bytes) -> Weights:
+@functools.lru_cache(maxsize=_OPEN_JUDGES)
+def _opened(content: bytes) -> Networks:
     try:
         arrays = dict(np.lib.npyio.NpzFile(io.BytesIO(content), allow_pickle=False))
         version = int(arrays['format_version'])
@@ -43,8 +48,8 @@ def _parsed(content: bytes) -> Weights:
         raise ValueError('is not one') from error
     if version != FORMAT_VERSION:
         raise ValueError(f'has format version {version}, and this release reads {FORMAT_VERSION}')
-    for name, shape in layer_shapes().items():
+    for name, shape in LAYERS.items():
         matrix = np.asarray(arrays.get(name))
         if matrix.shape != shape or matrix.dtype.kind != 'f' or not np.isfinite(matrix).all():
             raise ValueError(f'has no sound layer {name!r}')
-    return {name: np.ascontiguousarray(arrays[name], np.float32) for name in layer_shapes()}
+    return Networks({name: np.ascontiguousarray(arrays[name], np.float32) for name in LAYERS})

@@ -1,4 +1,7 @@
-"""The `kmeans` method: quantise the grey values, then judge which levels are water."""
+"""The `kmeans` method: one picture goes in, and a mask of all that is not open water comes out.
+
+K-means divides the grey values into levels. A *judge*, the paper's word for a classifier, then says which are water.
+"""
 
 import math
 
@@ -9,19 +12,21 @@ from ...core.kernels import read_only
 from ...core.types import Image, Segmentation, WorkingFrame, confidence_from_odds
 from ...imaging.cuts import CutDetector
 from ..algorithm import Algorithm
-from .cues import View
 from .fitted_judge import judge
 from .judge_file import load_judge
-from .network import Network
+from .network import Networks
 from .paper_judge import paper_mask
 from .quantizer import histogram, quantize
 from .settings import KmeansSettings
-from .steadiness import Steadier
+from .steadiness import TemporalFilter
+from .view import View
 
-# Where a smaller share of the tiles looks like water, those are plain spots on the foreground.
-_LEAST_WATER = 0.005
-# Fitting also learns from surer tiles, but judging their levels hardly ever changes a label.
-_DOUBT = 2.2
+# If a smaller share of the tiles looks like water, they are taken for plain spots on a frame full of foreground.
+_MIN_WATER_SHARE = 0.005
+# In such a frame, every pixel's log-odds exceed the threshold by at least this.
+_NO_WATER_MARGIN = 1
+# The Gaussian blur of the log-odds, in pixels of the view, which removes single stray pixels from the mask.
+_SMOOTHING_WINDOW = (5, 5)
 
 
 class ImprovedKmeans(Algorithm[KmeansSettings]):
@@ -29,37 +34,38 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
     RELEARN = ('judge',)
 
     def __init__(self, settings: KmeansSettings) -> None:
-        self._network = None if settings.judge == 'paper' else Network(load_judge(settings.judge))
+        self._networks = None if settings.judge == 'paper' else load_judge(settings.judge)
         self._cuts = CutDetector()
         super().__init__(settings)
 
     def reset(self) -> None:
-        self._steadier: Steadier | None = None
+        self._filter: TemporalFilter | None = None
 
     def segment(self, frame: WorkingFrame) -> Segmentation:
-        if self._network is None:
-            return self._as_published(frame.corrected)
-        return self._judged_locally(self._network, frame)
+        if self._networks is None:
+            return self._with_paper_judge(frame.corrected)
+        return self._with_fitted_judge(self._networks, frame)
 
-    def _as_published(self, image: Image) -> Segmentation:
+    def _with_paper_judge(self, image: Image) -> Segmentation:
         grey = read_only(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
         counts = histogram(grey)
         levels = quantize(counts, self.settings.histogram_radius)
         return Segmentation(paper_mask(image, grey, counts, levels, self.settings), {'k': len(levels)})
 
-    def _judged_locally(self, network: Network, frame: WorkingFrame) -> Segmentation:
+    def _with_fitted_judge(self, networks: Networks, frame: WorkingFrame) -> Segmentation:
         settings = self.settings
         view = View.of(frame.raw)  # correction would take away a cue: the water's colour
         levels = quantize(histogram(view.grey), settings.histogram_radius)
-        verdict, least = judge(network, view, levels, _DOUBT), math.log(settings.threshold / (1 - settings.threshold))
-        odds = cv2.resize(cv2.GaussianBlur(verdict.pixel_odds, (5, 5), 0), frame.raw.shape[1::-1]) - least
-        if np.mean(verdict.tile_odds < least) < _LEAST_WATER:
-            np.maximum(odds, 1, out=odds)
+        odds = judge(networks, view, levels)
+        threshold_odds = math.log(settings.threshold / (1 - settings.threshold))
+        smoothed = cv2.GaussianBlur(odds.of_pixels, _SMOOTHING_WINDOW, 0)
+        margin = cv2.resize(smoothed, frame.raw.shape[1::-1]) - threshold_odds  # positive in the foreground
+        if np.mean(odds.of_tiles < threshold_odds) < _MIN_WATER_SHARE:
+            np.maximum(margin, _NO_WATER_MARGIN, out=margin)
         grey = cv2.cvtColor(frame.raw, cv2.COLOR_BGR2GRAY)
-        if self._cuts.is_cut(frame.raw) or self._steadier is None or not settings.steadiness:
-            self._steadier = Steadier(odds, grey)
+        if self._cuts.is_cut(frame.raw) or self._filter is None or not settings.steadiness:
+            self._filter = TemporalFilter(margin, grey)
         else:
-            odds = self._steadier.steadied(odds, grey, frame.dt, settings.steadiness)
-        return Segmentation(
-            (odds > 0) * np.uint8(255), {'k': len(levels)}, confidence=lambda: confidence_from_odds(odds)
-        )
+            margin = self._filter.filtered(margin, grey, frame.dt, settings.steadiness)
+        mask = (margin > 0) * np.uint8(255)
+        return Segmentation(mask, {'k': len(levels)}, confidence=lambda: confidence_from_odds(margin))

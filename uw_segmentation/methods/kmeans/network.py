@@ -1,114 +1,67 @@
-"""The fitted judge's two small networks: one sees the whole grid of tiles, one a level within a tile."""
+"""Runs the fitted judge's two networks: cues go in, and log-odds of foreground come out.
 
-import numpy as np
-from numpy.typing import NDArray
+The two ONNX files beside this one hold only the networks' operations, exported from training/judge/networks.py. Their
+weights come from a judge file, so every judge runs on the same graphs.
+"""
 
-from ...core.kernels import kernel
+from pathlib import Path
 
-Floats = NDArray[np.float32]
+from ...core.networks import Session, open_network
+from .level_cues import LEVEL_CUES
+from .tile_cues import TILE_CUE_COUNT, Floats
+
 Weights = dict[str, Floats]
 """Each layer's matrix, with a row for each output. The last column is the bias."""
 
-TILE_CUES, LEVEL_CUES = 32, 16
-WIDTHS = (16, 32, 32, 32)
-"""The channels on the grid of tiles, and on each halving of it."""
+TILE_GRAPH = Path(__file__).with_name('tile_network.onnx')
+LEVEL_GRAPH = Path(__file__).with_name('level_network.onnx')
+
+UNET_CHANNELS = (16, 32, 32, 32)
+"""The tile network's channels at each depth: on the grid of tiles, and on each halving of it."""
+WINDOW = 3
+"""The side of the tile network's convolutions, but for its first and last, which see one tile."""
+_LEVEL_HIDDEN_UNITS = 32
 
 
-def layer_shapes() -> dict[str, tuple[int, int]]:
-    sizes = {'tile_in': (WIDTHS[0], TILE_CUES)}
-    for depth, width in enumerate(WIDTHS):
-        finer = WIDTHS[max(depth - 1, 0)]
-        sizes[f'down{depth}'] = (width, 9 * finer)
+def _shape(inputs: int, outputs: int, window: int = 1) -> tuple[int, int]:
+    return outputs, window * window * inputs + 1
+
+
+def _tile_layers() -> dict[str, tuple[int, int]]:
+    shapes = {'tile_in': _shape(TILE_CUE_COUNT, UNET_CHANNELS[0])}
+    for depth, channels in enumerate(UNET_CHANNELS):
+        finer_channels = UNET_CHANNELS[max(depth - 1, 0)]
+        shapes[f'down{depth}'] = _shape(finer_channels, channels, WINDOW)
         if depth:
-            sizes[f'across{depth}'] = (width, 9 * width)
-        sizes[f'up{depth}'] = (finer, 9 * width)
-    sizes |= {'tile_out': (1, WIDTHS[0]), 'level_in': (32, LEVEL_CUES), 'level_out': (1, 32)}
-    return {name: (outputs, inputs + 1) for name, (outputs, inputs) in sizes.items()}
+            shapes[f'across{depth}'] = _shape(channels, channels, WINDOW)
+        shapes[f'up{depth}'] = _shape(channels, finer_channels, WINDOW)
+    return shapes | {'tile_out': _shape(UNET_CHANNELS[0], 1)}
 
 
-class Network:
-    """Turns cues into log-odds of foreground."""
+# The shape of each layer's matrix, by its name in a judge file.
+TILE_LAYERS = _tile_layers()
+LEVEL_LAYERS = {'level_in': _shape(len(LEVEL_CUES), _LEVEL_HIDDEN_UNITS), 'level_out': _shape(_LEVEL_HIDDEN_UNITS, 1)}
+LAYERS = TILE_LAYERS | LEVEL_LAYERS
+
+
+class Networks:
+    """The networks of one judge. They keep no state, so segmenters, threads and forked processes can share them."""
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
+        self._tiles = self._open(TILE_GRAPH, TILE_LAYERS)
+        self._levels = self._open(LEVEL_GRAPH, LEVEL_LAYERS)
 
-    def judge_tiles(self, cues: Floats) -> Floats:
-        """Rows × columns of log-odds, each of which has seen the whole frame."""
-        return self.layer('tile_out', self._in_context(self.layer('tile_in', cues), 0))[..., 0]
+    def _open(self, graph: Path, layers: dict[str, tuple[int, int]]) -> Session:
+        # Each layer takes microseconds, which is too little to hand to a second thread.
+        return open_network(graph.read_bytes(), threads=1, weights={name: self.weights[name] for name in layers})
 
-    def judge_levels(self, cues: Floats) -> Floats:
-        """What to add to its tile's log-odds, for each row of cues."""
-        return self.layer('level_out', self.layer('level_in', cues))[..., 0]
+    def tile_odds(self, cues: Floats) -> Floats:
+        """Cues × rows × columns go in, and rows × columns of log-odds come out. Each has seen the whole frame."""
+        [[odds]] = self._tiles.run(None, {'cues': cues[None]})
+        return odds
 
-    def _in_context(self, grid: Floats, depth: int) -> Floats:
-        """A U-Net: each grid takes in what the coarser ones make of it."""
-        grid = self.layer(f'down{depth}', patches(grid))
-        if depth:
-            grid = self.layer(f'across{depth}', patches(grid))
-        if depth + 1 < len(WIDTHS):
-            grid = grid + doubled(self._in_context(halved(grid), depth + 1), grid.shape)
-        return self.layer(f'up{depth}', patches(grid))
-
-    def layer(self, name: str, inputs: Floats) -> Floats:
-        """Apply a layer along the last axis. All but the `_out` layers are rectified."""
-        weights = self.weights[name]
-        outputs = np.empty((*inputs.shape[:-1], len(weights)), np.float32)
-        floor = np.float32(-1e9 if name.endswith('_out') else 0)
-        _affine(inputs.reshape(-1, inputs.shape[-1]), weights, floor, outputs.reshape(-1, len(weights)))
-        return outputs
-
-
-@kernel
-def patches(grid: Floats) -> Floats:
-    """Each cell's 3×3 neighbourhood along the last axis, with zeros beyond the border."""
-    rows, columns, channels = grid.shape
-    padded = np.zeros((rows + 2, (columns + 2) * channels), np.float32)
-    for y in range(rows):
-        for i, value in enumerate(grid[y].ravel()):
-            padded[y + 1, np.uint64(channels + i)] = value
-    windows = np.empty((rows, columns, 9 * channels), np.float32)
-    for y in range(rows):
-        for x in range(columns):
-            for dy in range(3):
-                source, target = np.uint64(x * channels), np.uint64(3 * dy * channels)
-                for i in range(np.uint64(3 * channels)):
-                    windows[y, x, target + i] = padded[y + dy, source + i]
-    return windows
-
-
-def halved(grid: Floats) -> Floats:
-    """A quarter of the sum of each 2×2 cells."""
-    rows, columns, channels = grid.shape
-    even = np.zeros((rows + rows % 2, columns + columns % 2, channels), np.float32)
-    even[:rows, :columns] = grid
-    pairs = even[::2] + even[1::2]
-    return (pairs[:, ::2] + pairs[:, 1::2]) * np.float32(0.25)
-
-
-def doubled(grid: Floats, shape: tuple[int, ...]) -> Floats:
-    return grid.repeat(2, axis=1).repeat(2, axis=0)[: shape[0], : shape[1]]
-
-
-@kernel
-def _affine(inputs: Floats, weights: Floats, floor: np.float32, outputs: Floats) -> None:
-    # Blocks of 4×2 sums stay in vector registers. BLAS would start threads that `threads` cannot limit.
-    rows, length = inputs.shape
-    for a in range(0, rows, 4):
-        b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
-        for u in range(0, len(weights), 2):
-            v = min(u + 1, len(weights) - 1)
-            au = bu = cu = du = weights[u, length]
-            av = bv = cv = dv = weights[v, length]
-            for i in range(length):
-                au += inputs[a, i] * weights[u, i]
-                bu += inputs[b, i] * weights[u, i]
-                cu += inputs[c, i] * weights[u, i]
-                du += inputs[d, i] * weights[u, i]
-                av += inputs[a, i] * weights[v, i]
-                bv += inputs[b, i] * weights[v, i]
-                cv += inputs[c, i] * weights[v, i]
-                dv += inputs[d, i] * weights[v, i]
-            outputs[a, u], outputs[a, v] = max(au, floor), max(av, floor)
-            outputs[b, u], outputs[b, v] = max(bu, floor), max(bv, floor)
-            outputs[c, u], outputs[c, v] = max(cu, floor), max(cv, floor)
-            outputs[d, u], outputs[d, v] = max(du, floor), max(dv, floor)
+    def level_corrections(self, cues: Floats) -> Floats:
+        """Groups × cues go in, and what to add to the log-odds of each group's pixels comes out."""
+        [corrections] = self._levels.run(None, {'cues': cues})
+        return corrections

@@ -1,4 +1,7 @@
-"""Chen's grey-level quantiser: K-means whose K and starting centroids come from the histogram."""
+"""Chen's grey-level quantiser: a grey histogram goes in, and a division of the grey values into K levels comes out.
+
+It is K-means on grey values, with K and the starting centroids taken from the peaks of the histogram.
+"""
 
 from dataclasses import dataclass
 
@@ -11,6 +14,8 @@ from ...core.types import Image
 
 Counts = NDArray[np.int64]
 Centroids = NDArray[np.float64]
+
+GREY_VALUES = 256
 
 
 @dataclass(frozen=True)
@@ -26,7 +31,7 @@ class Levels:
 
 
 def histogram(grey: Image) -> Counts:
-    return cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().astype(np.int64)
+    return cv2.calcHist([grey], [0], None, [GREY_VALUES], [0, GREY_VALUES]).ravel().astype(np.int64)
 
 
 def quantize(counts: Counts, blur_radius: int) -> Levels:
@@ -36,18 +41,22 @@ def quantize(counts: Counts, blur_radius: int) -> Levels:
 
 def starting_centroids(counts: Counts, blur_radius: int) -> Centroids:
     """The mean grey value between each two valleys of the box-blurred histogram (eq. 6-10)."""
-    blurred = np.convolve(counts, np.ones(2 * blur_radius + 1, np.int64))[blur_radius : blur_radius + 256]
+    blurred = np.convolve(counts, np.ones(2 * blur_radius + 1, np.int64))[blur_radius : blur_radius + GREY_VALUES]
     slope = np.diff(blurred)
     sloping = np.flatnonzero(slope)  # a plateau is part of the peak or valley around it
-    turns = np.flatnonzero((slope[sloping[:-1]] < 0) & (slope[sloping[1:]] > 0))
-    starts = np.append(0, (sloping[turns] + 1 + sloping[turns + 1]) // 2 + 1)
-    pixels, total = np.add.reduceat(counts, starts), np.add.reduceat(counts * np.arange(256), starts)
+    valleys = np.flatnonzero((slope[sloping[:-1]] < 0) & (slope[sloping[1:]] > 0))
+    # A level starts after each valley, and a flat valley is split in the middle.
+    starts = np.append(0, (sloping[valleys] + 1 + sloping[valleys + 1]) // 2 + 1)
+    pixels, total = np.add.reduceat(counts, starts), np.add.reduceat(counts * np.arange(GREY_VALUES), starts)
     return total[pixels > 0] / pixels[pixels > 0]
 
 
 def lloyd(counts: Counts, start: Centroids) -> Levels:
-    """Lloyd's iteration from ascending centroids, to its end. On the histogram it is exact."""
-    centroids, of_grey = start.copy(), np.zeros(256, np.uint8)
+    """K-means (Lloyd's algorithm) from ascending centroids, until no grey value changes its level.
+
+    Working on the histogram gives the same levels as working on the pixels.
+    """
+    centroids, of_grey = start.copy(), np.zeros(GREY_VALUES, np.uint8)
     _iterate(counts, centroids, of_grey)
     return Levels(centroids, of_grey)
 
@@ -58,9 +67,10 @@ def _iterate(counts: Counts, centroids: Centroids, of_grey: Image) -> None:
     while moved:
         moved, grey = False, 0
         for level in range(len(centroids)):
-            last = (centroids[level] + centroids[level + 1]) / 2 if level + 1 < len(centroids) else 255.0
+            is_last = level + 1 == len(centroids)
+            upper_bound = GREY_VALUES - 1.0 if is_last else (centroids[level] + centroids[level + 1]) / 2
             pixels = total = 0
-            while grey <= last:
+            while grey <= upper_bound:
                 moved |= of_grey[grey] != level
                 of_grey[grey] = level
                 pixels += counts[grey]

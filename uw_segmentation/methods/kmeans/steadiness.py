@@ -1,4 +1,7 @@
-"""Keeps the fitted judge's mask from flickering, without letting it trail behind what moves."""
+"""Keeps the fitted judge's mask from flickering, without letting it trail behind what moves.
+
+Each frame's log-odds and grey picture go in, and steadier log-odds come out. Zero is the threshold for foreground.
+"""
 
 import math
 
@@ -7,45 +10,48 @@ import numpy as np
 
 from ...core.kernels import kernel
 from ...core.types import Image
-from .network import Floats
+from .tile_cues import Floats
 
-# Changes of blurred grey below the first are noise, and those above the second are something else in view.
-_NOISE, _MOTION = 3.0, 10.0
-# The log-odds by which a still pixel leans towards its last label.
-_LOYALTY = 0.5
+# A pixel whose blurred grey value changes by less than the first is still, and by more than the second has moved.
+_NOISE_CHANGE, _MOTION_CHANGE = 3.0, 10.0
+_DENOISING_WINDOW = (3, 3)
+# The log-odds by which a still pixel must pass the threshold to change its label.
+_HYSTERESIS = 0.5
 
 
-class Steadier:
-    """Averages each pixel's log-odds over the time for which it has looked the same."""
+class TemporalFilter:
+    """A moving average of each pixel's log-odds, with hysteresis, that restarts where the picture changes."""
 
     def __init__(self, odds: Floats, grey: Image) -> None:
-        self._odds = odds.copy()
-        self._appearance = _softened(grey).astype(np.float32)
-        self._leaning = np.sign(odds)
+        self._mean_odds = odds.copy()
+        self._mean_grey = _denoised(grey).astype(np.float32)
+        self._output = np.sign(odds)
 
-    def steadied(self, odds: Floats, grey: Image, dt: float, seconds: float) -> Floats:
-        memory = np.float32(math.exp(-dt / seconds))
-        _blend(
+    def filtered(self, odds: Floats, grey: Image, dt: float, time_constant: float) -> Floats:
+        """Take a frame `dt` seconds after the last."""
+        self._output = self._output.copy()  # the last result may still be in use
+        _update(
             odds.ravel(),
-            _softened(grey).ravel(),
-            memory,
-            self._odds.ravel(),
-            self._appearance.ravel(),
-            self._leaning.ravel(),
+            _denoised(grey).ravel(),
+            np.float32(math.exp(-dt / time_constant)),
+            self._mean_odds.ravel(),
+            self._mean_grey.ravel(),
+            self._output.ravel(),
         )
-        return self._leaning
+        return self._output
 
 
-def _softened(grey: Image) -> Image:
-    return cv2.GaussianBlur(grey, (3, 3), 0)
+def _denoised(grey: Image) -> Image:
+    return cv2.GaussianBlur(grey, _DENOISING_WINDOW, 0)
 
 
 @kernel
-def _blend(fresh: Floats, grey: Image, memory: np.float32, odds: Floats, appearance: Floats, leaning: Floats) -> None:
-    for i in range(len(fresh)):
-        seen = np.float32(grey[i])
-        stillness = (np.float32(_MOTION) - abs(seen - appearance[i])) / np.float32(_MOTION - _NOISE)
-        kept = memory * min(max(stillness, np.float32(0)), np.float32(1))
-        appearance[i] = seen + kept * (appearance[i] - seen)
-        odds[i] = fresh[i] + kept * (odds[i] - fresh[i])
-        leaning[i] = odds[i] + kept * np.float32(_LOYALTY if leaning[i] > 0 else -_LOYALTY)
+def _update(odds: Floats, grey: Image, decay: np.float32, mean_odds: Floats, mean_grey: Floats, output: Floats) -> None:
+    for i in range(len(odds)):
+        value = np.float32(grey[i])
+        change = abs(value - mean_grey[i])
+        stillness = (np.float32(_MOTION_CHANGE) - change) / np.float32(_MOTION_CHANGE - _NOISE_CHANGE)
+        past_weight = decay * min(max(stillness, np.float32(0)), np.float32(1))
+        mean_grey[i] = value + past_weight * (mean_grey[i] - value)
+        mean_odds[i] = odds[i] + past_weight * (mean_odds[i] - odds[i])
+        output[i] = mean_odds[i] + past_weight * np.float32(_HYSTERESIS if output[i] > 0 else -_HYSTERESIS)

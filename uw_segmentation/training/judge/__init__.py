@@ -1,1 +1,1 @@
-"""Fits the K-means judge."""
+"""Fits the judge of `kmeans`: labelled photographs go in, and the weights for a judge file come out."""
