@@ -1,4 +1,4 @@
-"""K-means and colour correction beside OpenCV, on one thread."""
+"""Times K-means and colour correction beside OpenCV, on one thread: footage goes in, and table rows come out."""
 
 from collections.abc import Iterator
 
@@ -11,11 +11,18 @@ from uw_segmentation.core.types import Image
 from .harness import SIZES, Options, Row, footage, race
 
 _VGA = (640, 480)
+_FRAMES, _QUICK_FRAMES = 8, 3
+# Cases with no slow peer are timed on this many times as many frames.
+_MORE_FOR_KMEANS, _MORE_FOR_COLOR = 8, 4
+_PEER_ITERATIONS, _PEER_TOLERANCE = 10, 1.0
+_CLAHE_LIMIT = 2.0
+# GrabCut needs some sure background, and is given this share of the frame, at the top.
+_WATER_AT_THE_TOP = 1 / 8
 
 
 def run(options: Options) -> Iterator[Row]:
     sizes = {'160×120': (160, 120)} if options.quick else {'640×480': _VGA, '1080p': SIZES['1080p']}
-    count = 3 if options.quick else 8
+    count = _QUICK_FRAMES if options.quick else _FRAMES
     cv2.setNumThreads(1)
     for name, size in sizes.items():
         frames = list(footage(options, size, count))
@@ -25,28 +32,30 @@ def run(options: Options) -> Iterator[Row]:
         yield _beside_kmeans(f'default K-means, {name}', default, frames)
 
         # Timed apart, since the peers empty the cache and GrabCut takes seconds a frame.
-        [ours] = race([default.process], list(footage(options, size, 8 * count)), warm_up=2)
+        [ours] = race([default.process], list(footage(options, size, _MORE_FOR_KMEANS * count)), warm_up=2)
         [theirs] = race([_grabcut], frames[:1], warm_up=0)
         yield Row(f'default K-means, {name}', ours, 'cv2.grabCut, one iteration', theirs)
 
         for color in ('auto', 'paper'):
             corrector = uw.ColorCorrector(color=color, threads=1)
-            ours, theirs = race([corrector.process, _clahe], footage(options, size, 4 * count), warm_up=2)
+            ours, theirs = race([corrector.process, _clahe], footage(options, size, _MORE_FOR_COLOR * count), warm_up=2)
             yield Row(f'color={color}, {name}', ours, 'Lab → CLAHE → BGR', theirs)
 
 
 def _beside_kmeans(case: str, segmenter: uw.Segmenter, frames: list[Image]) -> Row:
-    """The peer is handed its K and its samples ready, and stops after at most ten iterations."""
-    stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_MAX_ITER, 10, 1.0)
+    """The peer is handed its K and its samples ready, and stops early."""
+    stop = (cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_MAX_ITER, _PEER_ITERATIONS, _PEER_TOLERANCE)
     ks = [int(segmenter.process(frame).metrics['k']) for frame in frames]
-    samples = (cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY).reshape(-1, 1).astype(np.float32) for frame in frames)
+    samples = [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY).reshape(-1, 1).astype(np.float32) for frame in frames]
     cv2.setRNGSeed(1)
     ours, theirs = race(
         [
-            lambda item: segmenter.process(item[0]),
-            lambda item: cv2.kmeans(item[1], item[2], None, stop, 1, cv2.KMEANS_RANDOM_CENTERS),
+            lambda index: segmenter.process(frames[index]),
+            lambda index: cv2.kmeans(
+                samples[index], ks[index], None, stop, attempts=1, flags=cv2.KMEANS_RANDOM_CENTERS
+            ),
         ],
-        zip(frames, samples, ks, strict=True),
+        range(len(frames)),
         warm_up=1,
     )
     return Row(case, ours, f'cv2.kmeans, same K (about {np.median(ks):.0f})', theirs)
@@ -54,10 +63,11 @@ def _beside_kmeans(case: str, segmenter: uw.Segmenter, frames: list[Image]) -> R
 
 def _grabcut(frame: Image) -> None:
     height, width = frame.shape[:2]
-    below_the_top = (0, height // 8, width, height - height // 8)
+    top = int(height * _WATER_AT_THE_TOP)
+    below_the_top = (0, top, width, height - top)
     cv2.grabCut(frame, np.zeros((height, width), np.uint8), below_the_top, None, None, 1, cv2.GC_INIT_WITH_RECT)
 
 
 def _clahe(frame: Image) -> Image:
     lightness, a, b = cv2.split(cv2.cvtColor(frame, cv2.COLOR_BGR2Lab))
-    return cv2.cvtColor(cv2.merge([cv2.createCLAHE(2.0).apply(lightness), a, b]), cv2.COLOR_Lab2BGR)
+    return cv2.cvtColor(cv2.merge([cv2.createCLAHE(_CLAHE_LIMIT).apply(lightness), a, b]), cv2.COLOR_Lab2BGR)

@@ -11,25 +11,58 @@ import uw_segmentation
 from uw_segmentation.core.networks import open_network
 from uw_segmentation.methods.kmeans.network import LEVEL_GRAPH, LEVEL_LAYERS
 
-# Prints how many threads, and how many open files or sockets, loading and running a network has added.
-PROGRAM = """
-import numpy, psutil
-process = psutil.Process()
-threads, files = process.num_threads(), process.num_fds()
-from uw_segmentation.core.networks import open_network
-weights = {name: numpy.ones(shape, 'float32') for name, shape in %r.items()}
-session = open_network(open(%r, 'rb').read(), weights=weights)
-session.run(None, {'cues': numpy.ones((9, 16), 'float32')})
-print(process.num_threads() - threads, process.num_fds() - files)
+OPEN_AND_RUN = f"""
+import numpy
+
+def open_and_run(threads):
+    from uw_segmentation.core.networks import open_network
+    weights = {{name: numpy.ones(shape, 'float32') for name, shape in {LEVEL_LAYERS}.items()}}
+    with open({str(LEVEL_GRAPH)!r}, 'rb') as graph:
+        session = open_network(graph.read(), threads, weights)
+    run(session)
+    return session
+
+def run(session):
+    return session.run(None, {{'cues': numpy.ones((9999, 16), 'float32')}})[0][-1]
 """
 
 
-def test_a_session_starts_no_thread_opens_nothing_and_stores_no_device_id(tmp_path):
-    environment = {name: value for name, value in os.environ.items() if not re.match('ORT_|XDG_|CI$', name)}
-    command = [sys.executable, '-c', PROGRAM % (LEVEL_LAYERS, str(LEVEL_GRAPH))]
-    output = subprocess.check_output(command, env=environment | {'HOME': str(tmp_path)}, text=True)
-    assert output.split() == ['0', '0']
+def output_of(program, **options):
+    return subprocess.check_output([sys.executable, '-c', OPEN_AND_RUN + program], text=True, **options).split()
+
+
+def test_telemetry_is_off_from_the_start_and_a_session_leaves_no_thread_socket_or_file(tmp_path):
+    program = """
+import os, sys, psutil
+
+def refuse_telemetry(event, arguments):
+    if event == 'import' and arguments[0] == 'onnxruntime':
+        print(os.environ['ORT_DISABLE_TELEMETRY'])
+
+sys.addaudithook(refuse_telemetry)
+process = psutil.Process()
+threads, descriptors = process.num_threads(), process.num_fds()
+session = open_and_run(threads=1)
+print(process.num_threads() - threads, process.num_fds() - descriptors)
+"""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(('ORT_', 'XDG_'))}
+    assert output_of(program, env=environment | {'HOME': str(tmp_path)}) == ['1', '0', '0']
     assert not list(tmp_path.iterdir())
+
+
+def test_a_forked_child_can_use_a_session_that_has_threads_and_then_exit():
+    program = """
+import os, signal
+
+session = open_and_run(threads=2)
+if child := os.fork():
+    print(os.waitpid(child, 0)[1])
+else:
+    signal.alarm(30)
+    print(run(session))
+    del session
+"""
+    assert output_of(program) == ['545.0', '0']
 
 
 def test_no_other_module_loads_onnx_runtime_with_its_telemetry_on():

@@ -1,4 +1,7 @@
-"""The `uw-seg` command. Only the chosen subcommand is imported, so that help comes at once."""
+"""The `uw-seg` command: its words go in, and an exit status comes out. A user's mistake becomes one line of error.
+
+Only the chosen subcommand is imported, so that help comes at once.
+"""
 
 import argparse
 import sys
@@ -12,10 +15,11 @@ COMMANDS = {
     'run': 'find the activity in videos, bags and image folders',
     'evaluate': 'score a method against truth',
     'sweep': 'compare methods and parameters on a set of inputs',
-    'fit': 'fit the K-means judge to your own labelled photographs',
+    'fit': 'fit the K-means judge to your own labelled photographs (needs the extra train)',
     'warmup': 'compile the kernels ahead of a dive',
 }
-_INTERRUPTED = 130
+# What shells report for a program that Ctrl-C has stopped.
+_INTERRUPTED_STATUS = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,4 +41,4 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         print(f'uw-seg {words[0]}: interrupted.', file=sys.stderr)
-        return _INTERRUPTED
+        return _INTERRUPTED_STATUS

@@ -3,7 +3,9 @@
 Only this module imports ONNX Runtime, so that its telemetry is off before it starts.
 """
 
+import ctypes
 import os
+import weakref
 from collections.abc import Mapping
 from typing import TypeAlias
 
@@ -21,6 +23,7 @@ onnxruntime.disable_telemetry_events()
 Session: TypeAlias = onnxruntime.InferenceSession
 
 _ERRORS_ONLY = 3
+_sessions_with_threads: weakref.WeakSet[Session] = weakref.WeakSet()
 
 
 def open_network(model: bytes, threads: int = 1, weights: Mapping[str, NDArray[np.float32]] | None = None) -> Session:
@@ -28,7 +31,7 @@ def open_network(model: bytes, threads: int = 1, weights: Mapping[str, NDArray[n
 
     `weights` supplies, by name, the tensors that the model declares as external data.
 
-    A session with one thread starts none, so any number of threads can share it and a forked child can use it.
+    Threads can share a session. A forked child can use one too, though only on its own thread.
     """
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
@@ -38,4 +41,17 @@ def open_network(model: bytes, threads: int = 1, weights: Mapping[str, NDArray[n
     if weights:
         tensors = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
         options.add_external_initializers(list(weights), tensors)
-    return onnxruntime.InferenceSession(model, options, providers=['CPUExecutionProvider'])
+    session = onnxruntime.InferenceSession(model, options, providers=['CPUExecutionProvider'])
+    if threads != 1:
+        _sessions_with_threads.add(session)
+    return session
+
+
+def _keep_inherited_sessions() -> None:
+    """Freeing a session waits for its threads. A forked child has none of them, and would hang, even on exit."""
+    for session in _sessions_with_threads:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(session))
+
+
+if hasattr(os, 'register_at_fork'):
+    os.register_at_fork(after_in_child=_keep_inherited_sessions)

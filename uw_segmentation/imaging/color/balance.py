@@ -1,4 +1,9 @@
-"""Our colour correction: refill the absorbed channels from green, then stretch each along a tone curve."""
+"""The default colour correction (`color=auto`): a sample of a BGR picture goes in, and a correction comes out.
+
+Water absorbs red, and often blue, faster than green. A colour matrix restores some of each from the green channel, and
+a tone curve then stretches each channel's contrast. Values are on the scale of 0 to 255. Divisors have one added, so
+that a black picture divides safely.
+"""
 
 from dataclasses import dataclass
 
@@ -8,73 +13,96 @@ from numpy.typing import NDArray
 
 from ...core.types import Image
 
+_CHANNELS = 3
+_BLUE, _GREEN, _RED = range(_CHANNELS)
+_MAX_VALUE = 255
+
+# The cast is the range of the channels' means, as a share of the largest. Correction fades in between these casts.
+_FAINT_CAST, _STRONG_CAST = 0.1, 0.28
+# Added to the largest mean, so that the noise in a nearly black picture is no cast.
+_DARK_FLOOR = 20
+# Empty water has nothing to reveal but noise, so the stretch fades in between these ranges of the widest channel.
+_FEATURELESS_RANGE, _DETAILED_RANGE = 20, 70
 # The share of its shortfall against green that blue, green and red each make up.
-_REFILL = np.array([0.3, 0.0, 0.6])
+_RESTORED_SHARE = np.array([0.3, 0.0, 0.6])
 # The shares of the pixels that lie below the black point and the white point.
-_TAILS = np.array([0.0025, 0.995])
+_BLACK_AND_WHITE_QUANTILES = np.array([0.0025, 0.995])
 # Where the white point goes. What is brighter rolls off into the rest of the range, and does not clip.
-_WHITE = 245.0
+_WHITE_POINT = 245.0
+# The picture's mean brightness moves this share of the way to mid grey.
 _MID_GREY, _PULL_TO_MID_GREY = 120.0, 0.15
 # Green is mostly a cast on the seabed, but blue is mostly open water, which should keep this much of its colour.
 _BLUE_KEPT = 0.6
+# The ratios of blue to green at which water counts as wholly green, and as wholly blue.
+_GREEN_WATER_RATIO, _BLUE_WATER_RATIO = 0.85, 1.1
+# Blue water keeps its lack of red too, but only this share as strongly.
+_RED_LACK_KEPT = 0.5
 
 
 @dataclass(frozen=True)
 class Balance:
+    """One picture's correction."""
+
     mix: NDArray[np.float64]
-    """The 3×3 matrix applied first. Its rows sum to one, so grey stays grey and nothing clips."""
+    """The 3×3 colour matrix applied first. Its rows sum to one, so grey stays grey and nothing clips."""
     knots: NDArray[np.float64]
-    """2×3×5: the inputs and outputs through which each channel's tone curve runs."""
+    """The points of the tone curves: inputs and outputs × channels × (0, black point, mean, white point, 255)."""
 
     @classmethod
     def of(cls, sample: Image, max_gain: float) -> 'Balance':
         """The correction that a sample of a BGR picture calls for."""
-        means = np.array(cv2.mean(sample)[:3])
-        need = _ramp(np.ptp(means) / (means.max() + 20), 0.1, 0.28)
-        refill = need * _REFILL * np.maximum(1 - (means + 1) / (means[1] + 1), 0)
-        mix = np.diag(1 - refill)
-        mix[:, 1] += refill
+        raw_mean = np.array(cv2.mean(sample)[:_CHANNELS])
+        strength = _ramp(np.ptp(raw_mean) / (raw_mean.max() + _DARK_FLOOR), _FAINT_CAST, _STRONG_CAST)
+        shortfall = np.maximum(1 - (raw_mean + 1) / (raw_mean[_GREEN] + 1), 0)
+        from_green = strength * _RESTORED_SHARE * shortfall
+        mix = np.diag(1 - from_green)
+        mix[:, _GREEN] += from_green
 
-        channels = np.sort(cv2.transform(sample, mix).reshape(-1, 3).T, kind='stable')
-        low, high = channels[:, (_TAILS * channels.shape[1]).astype(int)].T.astype(float)
-        mean = (mix @ means).clip(low, high)
+        channels = np.sort(cv2.transform(sample, mix).reshape(-1, _CHANNELS).T, kind='stable')
+        _, pixels = channels.shape
+        low, high = channels[:, (_BLACK_AND_WHITE_QUANTILES * pixels).astype(int)].T.astype(float)
+        mean = (mix @ raw_mean).clip(low, high)
         span = high - low + 1
-        # Empty water has nothing to reveal but noise.
-        need *= _ramp(span.max(), 20, 70)
+        strength *= _ramp(span.max(), _FEATURELESS_RANGE, _DETAILED_RANGE)
 
-        gain = np.minimum(_WHITE / span, max_gain)
-        new_mean = _WHITE * (mean - low + 0.5) / span
+        gain = np.minimum(_WHITE_POINT / span, max_gain)
+        highest = np.maximum(high, _WHITE_POINT)
+        # Where a full stretch would put the mean. A whole value stands for the middle of its step.
+        new_mean = _WHITE_POINT * (mean - low + 0.5) / span
         new_mean += _PULL_TO_MID_GREY * (_MID_GREY - new_mean.mean())
-        new_mean = np.minimum(new_mean, (mean + 1) * max_gain).clip(0, np.maximum(high, _WHITE))
-        new_mean = _not_reversed(new_mean, means)
+        new_mean = np.minimum(new_mean, (mean + 1) * max_gain).clip(0, highest)
+        new_mean = _without_reversed_cast(new_mean, raw_mean)
         new_low = (new_mean - gain * (mean - low)).clip(0, max_gain * low)
-        new_high = np.minimum(new_mean + gain * (high - mean), np.maximum(high, _WHITE))
+        new_high = np.minimum(new_mean + gain * (high - mean), highest)
 
-        black, white = np.zeros(3), np.full(3, 255.0)
+        black, white = np.zeros(_CHANNELS), np.full(_CHANNELS, _MAX_VALUE)
         new_white = np.minimum(new_high + max_gain * (white - high), white)
         old, new = np.array([[black, low, mean, high, white], [black, new_low, new_mean, new_high, new_white]])
-        return cls(mix, np.array([old.T, (old + need * (new - old)).T]))
+        return cls(mix, np.array([old.T, (old + strength * (new - old)).T]))
 
     def towards(self, other: 'Balance', share: float) -> 'Balance':
+        """The correction that lies that share of the way from this one to `other`."""
         return Balance(self.mix + share * (other.mix - self.mix), self.knots + share * (other.knots - self.knots))
 
     def apply(self, image: Image) -> Image:
-        curves = [np.interp(np.arange(256), *knots) for knots in zip(*self.knots, strict=True)]
+        curves = [np.interp(np.arange(_MAX_VALUE + 1), *knots) for knots in zip(*self.knots, strict=True)]
         mixed = cv2.transform(image, self.mix)
         return cv2.LUT(mixed, np.dstack(curves).round().astype(np.uint8), mixed)
 
 
-def _not_reversed(new: NDArray[np.float64], old: NDArray[np.float64]) -> NDArray[np.float64]:
+def _without_reversed_cast(new_mean: NDArray[np.float64], raw_mean: NDArray[np.float64]) -> NDArray[np.float64]:
     """A new mean colour in which blue water is still blue, and no water has turned red."""
-    blue, green, red = new
-    kept = _BLUE_KEPT * _ramp(old[0] / (old[1] + 1), 0.85, 1.1)
-    ratios = (old[1:] + 1) / (old[:-1] + 1)
-    if ratios[0] < 1:
-        green = min(green, blue * ratios[0] ** kept)
-    if ratios[1] < 1:
-        red = min(red, green * ratios[1] ** (kept / 2))
+    blue, green, red = new_mean
+    raw_blue, raw_green, raw_red = raw_mean
+    # The power to which the raw ratios between the channels are kept: 0 allows grey, and 1 allows no change.
+    kept = _BLUE_KEPT * _ramp(raw_blue / (raw_green + 1), _GREEN_WATER_RATIO, _BLUE_WATER_RATIO)
+    if raw_green < raw_blue:
+        green = min(green, blue * ((raw_green + 1) / (raw_blue + 1)) ** kept)
+    if raw_red < raw_green:
+        red = min(red, green * ((raw_red + 1) / (raw_green + 1)) ** (kept * _RED_LACK_KEPT))
     return np.array([blue, green, red])
 
 
 def _ramp(value: float, start: float, end: float) -> float:
+    """0 up to `start`, 1 from `end` on, and a straight line between."""
     return min(max((value - start) / (end - start), 0.0), 1.0)

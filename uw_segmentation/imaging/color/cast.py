@@ -1,4 +1,8 @@
-"""Chen's colour correction: equivalent-circle cast detection in Lab, cast removal, and CLAHE."""
+"""Chen's colour correction (`color=paper`): a BGR picture goes in, and a corrected one comes out.
+
+A *cast* is a tint over the whole picture. It is measured in Lab, and removed if it is strong. Then CLAHE, a local
+histogram equalisation, raises the contrast of lightness.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,11 +15,14 @@ from .settings import ColorSettings
 
 # Rounding to 8 bits hides any smaller spread, and a flat picture has none.
 _LEAST_RADIUS = 0.5
+# OpenCV's 8-bit Lab stores a and b with this added.
+_NEUTRAL = 128
+_BYTE_VALUES = np.arange(256)
 
 
 @dataclass(frozen=True)
 class Cast:
-    """The circle that stands for a picture's colours in the a-b plane."""
+    """The paper's "equivalent circle" in Lab's a-b plane: the mean colour, and the colours' spread around it."""
 
     a: float = 0.0
     b: float = 0.0
@@ -24,9 +31,9 @@ class Cast:
     @classmethod
     def of(cls, image: Image) -> 'Cast':
         lab = cv2.cvtColor(image, cv2.COLOR_BGR2Lab).astype(np.float32)
-        centre = cv2.mean(lab)
+        _, a, b, _ = centre = cv2.mean(lab)
         _, spread_a, spread_b, _ = cv2.mean(cv2.absdiff(lab, centre))
-        return cls(centre[1] - 128, centre[2] - 128, max(math.hypot(spread_a, spread_b), _LEAST_RADIUS))
+        return cls(a - _NEUTRAL, b - _NEUTRAL, max(math.hypot(spread_a, spread_b), _LEAST_RADIUS))
 
     @property
     def factor(self) -> float:
@@ -43,4 +50,4 @@ def correct_as_published(image: Image, cast: Cast, settings: ColorSettings) -> I
 
 
 def _shifted(plane: Image, offset: float) -> Image:
-    return cv2.LUT(plane, (np.arange(256) + round(offset)).clip(0, 255).astype(np.uint8))
+    return cv2.LUT(plane, (_BYTE_VALUES + round(offset)).clip(0, 255).astype(np.uint8))

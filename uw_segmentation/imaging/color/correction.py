@@ -1,4 +1,7 @@
-"""Colour correction of a stream: learn from one picture of a frame, apply to any size of it."""
+"""Colour correction of a stream: frames go in to be measured, and corrected pictures come out on request.
+
+A frame can be measured at one size and corrected at another. `color=auto` follows the scene smoothly, up to a cut.
+"""
 
 import math
 
@@ -12,10 +15,13 @@ from .settings import ColorSettings
 
 # Water changes slowly, so a stream's colours are measured only this often.
 _MEASURING_INTERVAL_S = 0.3
+# Colours are measured on a grid with at most this many pixels along each side.
 _SAMPLE_SIDE, _PAPER_SAMPLE_SIDE = 64, 240
 
 
 class Correction:
+    """The state of one stream's colour correction."""
+
     def __init__(self, settings: ColorSettings) -> None:
         self.settings = settings
         self._cuts = CutDetector()
@@ -26,10 +32,10 @@ class Correction:
         self._unmeasured: tuple[Image, float] | None = None
         self._cast = Cast()
         self._sample: Image | None = None
-        self._wanted: Balance | None = None
+        self._target_balance: Balance | None = None
         self._balance: Balance | None = None
-        self._since_measured = math.inf
-        self._since_applied = 0.0
+        self._seconds_since_measured = math.inf
+        self._seconds_since_applied = 0.0
 
     def observe(self, image: Image, dt: float) -> None:
         """Take a BGR frame, `dt` seconds after the last. It is measured when first needed."""
@@ -45,13 +51,13 @@ class Correction:
         (image, dt), self._unmeasured, settings = self._unmeasured, None, self.settings
         if self._cuts.is_cut(image):
             self.reset()
-        self._since_measured += dt
-        self._since_applied += dt
+        self._seconds_since_measured += dt
+        self._seconds_since_applied += dt
         interval = 0 if settings.color == 'paper' else min(_MEASURING_INTERVAL_S, settings.color_smoothing)
-        if self._since_measured >= interval:
-            self._since_measured = 0.0
+        if self._seconds_since_measured >= interval:
+            self._seconds_since_measured = 0.0
             self._sample = _sample(image, _PAPER_SAMPLE_SIDE if settings.color == 'paper' else _SAMPLE_SIDE)
-            self._cast, self._wanted = Cast.of(self._sample), None
+            self._cast, self._target_balance = Cast.of(self._sample), None
 
     def apply(self, image: Image) -> Image:
         """Correct a BGR image of any size as last observed. The result may be `image` itself."""
@@ -63,15 +69,15 @@ class Correction:
         return image
 
     def _current_balance(self, sample: Image) -> Balance:
-        """Worked out only now, since most frames of a segmenter never become pictures."""
+        """Worked out only on request, since a segmenter's corrected picture is seldom asked for."""
         settings = self.settings
-        self._wanted = self._wanted or Balance.of(sample, settings.color_max_gain)
+        self._target_balance = self._target_balance or Balance.of(sample, settings.color_max_gain)
         if self._balance and settings.color_smoothing:
-            share = -math.expm1(-self._since_applied / settings.color_smoothing)
-            self._balance = self._balance.towards(self._wanted, share)
+            share = -math.expm1(-self._seconds_since_applied / settings.color_smoothing)
+            self._balance = self._balance.towards(self._target_balance, share)
         else:
-            self._balance = self._wanted
-        self._since_applied = 0.0
+            self._balance = self._target_balance
+        self._seconds_since_applied = 0.0
         return self._balance
 
 

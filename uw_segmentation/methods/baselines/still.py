@@ -1,4 +1,4 @@
-"""Chen's single-image baselines."""
+"""The methods that Chen compares his with: one picture goes in, and a mask of the foreground comes out."""
 
 import cv2
 import numpy as np
@@ -7,8 +7,10 @@ from ...core.kernels import read_only
 from ...core.types import Image, Segmentation, WorkingFrame
 from ..algorithm import Algorithm
 from ..kmeans.paper_judge import paper_mask
-from ..kmeans.quantizer import histogram, lloyd
+from ..kmeans.quantizer import GREY_VALUES, histogram, lloyd
 from .settings import BaselineSettings, CannySettings, ConventionalKmeansSettings
+
+_ALL_CONTOURS = -1
 
 
 def _grey(frame: WorkingFrame) -> Image:
@@ -24,7 +26,8 @@ class ConventionalKmeans(Algorithm[ConventionalKmeansSettings]):
         grey = _grey(frame)
         counts = histogram(grey)
         k = min(self.settings.k, int(np.count_nonzero(counts)))
-        start = np.random.default_rng(self.settings.seed).choice(256, k, replace=False, p=counts / counts.sum())
+        random = np.random.default_rng(self.settings.seed)
+        start = random.choice(GREY_VALUES, k, replace=False, p=counts / counts.sum())
         levels = lloyd(counts, np.sort(start).astype(np.float64))
         return Segmentation(paper_mask(frame.corrected, grey, counts, levels, self.settings), {'k': k})
 
@@ -48,7 +51,7 @@ class Canny(Algorithm[CannySettings]):
     def segment(self, frame: WorkingFrame) -> Segmentation:
         grey, settings = _grey(frame), self.settings
         edges = cv2.Canny(grey, settings.canny_low, settings.canny_high)
-        side = 2 * round(settings.closing * max(grey.shape) / 2) + 1
+        side = 2 * round(settings.closing * max(grey.shape) / 2) + 1  # odd, so that closing shifts nothing
         mask = cv2.morphologyEx(edges, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
         outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-        return Segmentation(cv2.drawContours(mask, outlines, -1, 255, cv2.FILLED))
+        return Segmentation(cv2.drawContours(mask, outlines, _ALL_CONTOURS, 255, cv2.FILLED))

@@ -1,4 +1,7 @@
-"""OpenCV's background subtractors, with the library's defaults and no shadow label."""
+"""OpenCV's background subtractors: the frames of a video go in, and masks of what moves come out.
+
+They have the library's defaults, but no label for shadows.
+"""
 
 from abc import abstractmethod
 
@@ -11,6 +14,7 @@ from .settings import BaselineSettings
 
 class _Subtractor(Algorithm[BaselineSettings]):
     learning_frames = 1
+    """How many frames it must see before its masks are valid."""
 
     @abstractmethod
     def _new_model(self) -> 'cv2.BackgroundSubtractor': ...

@@ -1,4 +1,4 @@
-"""The parameters of the K-means method."""
+"""The parameters of `kmeans`, and those of the paper's judge, which `conventional_kmeans` shares."""
 
 from dataclasses import dataclass
 

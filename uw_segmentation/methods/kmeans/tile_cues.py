@@ -73,7 +73,7 @@ def _log(values: Floats, *, floor: float, centre: float, gain: float = 1) -> Flo
 
 def _log_ratio(values: Floats, reference: Floats, *, floor: float = 0, gain: float = 1) -> Floats:
     """The scaled logarithm of a ratio. `floor` is added to both sides, to steady the ratios of dark colours."""
-    return gain * np.log((values + floor) / (reference + floor))
+    return (gain * np.log((values + floor) / (reference + floor))).astype(np.float32, copy=False)
 
 
 @kernel
