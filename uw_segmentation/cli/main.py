@@ -32,6 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = commands.add_parser(name, help=summary, description=description, allow_abbrev=False)
         if words[:1] == [name]:
             command = import_module(f'.{name}', __package__)
+            subparser.set_defaults(words=words[1:])  # a user's own method, named in these, brings options of its own
             command.add_arguments(subparser)
     arguments = parser.parse_args(words)
     try:
