@@ -27,7 +27,7 @@ def folder(tmp_path):
 
 
 def command(folder, out='judge.npz'):
-    return ['fit', str(folder / 'images'), str(folder / 'masks'), '--out', str(folder / out), '--threads', '1']
+    return ['fit', str(folder / 'images'), str(folder / 'masks'), '--out', str(folder / out)]
 
 
 def fit(folder, *options, out='judge.npz'):
@@ -93,7 +93,9 @@ def test_one_thread_means_one_thread(folder, monkeypatch):
         'import sys, psutil; from uw_segmentation.cli.main import main; assert main(sys.argv[1:]) == 0;'
         'print(sum(thread.user_time + thread.system_time > 0 for thread in psutil.Process().threads()))'
     )
-    output = subprocess.check_output([sys.executable, '-c', program, *command(folder), '--epochs', '20'], text=True)
+    output = subprocess.check_output(
+        [sys.executable, '-c', program, *command(folder), '--epochs=20', '--threads=1'], text=True
+    )
     assert output.split()[-1] == '1'
 
 

@@ -19,7 +19,7 @@ VARIATIONS = {
     'blue and green swapped': (0.82, lambda image, truth: (image[..., [1, 0, 2]], truth)),
     'blue and red swapped': (0.835, lambda image, truth: (image[..., ::-1], truth)),
     'mono': (0.825, lambda image, truth: (cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), truth)),
-    'lamp-lit': (0.82, lamp_lit),
+    'lamp-lit': (0.93, lamp_lit),
     'upside down': (0.815, lambda image, truth: (image[::-1], truth[::-1])),
     'quarter size': (
         0.855,

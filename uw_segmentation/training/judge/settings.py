@@ -17,5 +17,5 @@ class FitSettings(Settings):
     seed: int = parameter(
         0, 'Seeds the choice of held-out pictures, and everything else that is random.', minimum=0, maximum=2**32 - 1
     )
-    threads: int = parameter(0, 'Most cores to use; 0 is all.', minimum=0)
+    threads: int = parameter(1, 'Most cores to use; 0 is all. More than one gains little.', minimum=0)
     notes: str = parameter('', 'Text to keep in the file, such as the credit for the pictures.')
