@@ -1,6 +1,9 @@
+import struct
+
 import cv2
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 import pytest
 
 from uw_segmentation.evaluation.labels import read_labels
@@ -48,3 +51,28 @@ def test_a_broken_mask_is_named(tmp_path):
     (tmp_path / 'a.png').write_bytes(b'no')
     with pytest.raises(ValueError, match=r'a\.png cannot be read'):
         read_labels(tmp_path / 'a.png')
+
+
+@pytest.mark.parametrize('orientation', [2, 3, 6, 7])
+@pytest.mark.parametrize('name', [*(name for name in SAVED if 'bmp' not in name), 'grey.tiff', 'viridis_palette.tiff'])
+def test_a_mask_obeys_its_exif_orientation(tmp_path, name, orientation):
+    expected = PIL.Image.fromarray(MASK)
+    expected.getexif()[0x0112] = orientation
+    SAVED.get(name.replace('tiff', 'png'), SAVED['grey.jpg']).save(tmp_path / name, exif=expected.getexif())
+    assert np.array_equal(read_labels(tmp_path / name), PIL.ImageOps.exif_transpose(expected))
+
+
+def test_a_cut_jpeg_mask_is_not_painted_grey(tmp_path):
+    SAVED['grey.jpg'].save(path := tmp_path / 'a.jpg')
+    path.write_bytes(path.read_bytes()[:-300] + bytes(300))
+    with pytest.raises(ValueError, match='truncated'):
+        read_labels(path)
+
+
+@pytest.mark.filterwarnings('error')
+@pytest.mark.parametrize('side', [12000, 16000])
+def test_a_mask_above_the_size_limit_is_refused_by_its_header(tmp_path, side):
+    SAVED['grey.jpg'].save(path := tmp_path / 'a.jpg')
+    path.write_bytes(path.read_bytes().replace(struct.pack('>HH', *MASK.shape), struct.pack('>HH', side, side)))
+    with pytest.raises(ValueError, match=r'a\.jpg.*size limit of 120 megapixels'):
+        read_labels(path)

@@ -1,8 +1,9 @@
 import numpy as np
+import PIL.Image
 import pytest
 from recorded import DIVE_NS, STEP_NS, messages, swimming, write_images, write_mcap, write_video
 
-from uw_segmentation.evaluation.truth import with_truth
+from uw_segmentation.evaluation.truth import masks_by_frame, with_truth
 from uw_segmentation.media.recording import Recording
 from uw_segmentation.media.selection import Selection
 
@@ -86,3 +87,27 @@ def test_the_demo_scene_has_a_truth_for_each_kind_of_method():
     )
     assert moving[0] is None
     assert 0 < np.count_nonzero(moving[1]) < np.count_nonzero(not_water[1])
+
+
+@pytest.mark.parametrize('mask', ['{}.png', '{}_mask.png', '000007_{}.png', '000007_{}_gt.png', 'seg_{}.png'])
+def test_dated_names_pair_with_their_own_date(tmp_path, mask):
+    names = ['240110_001', '240110_002', '240111_001', '240111_002']
+    for name, frame, truth in zip(names, FRAMES, TRUTHS, strict=False):
+        write_images(tmp_path / 'in', [frame], f'{name}.jpg')
+        write_images(tmp_path / 'gt', [truth], mask.format(name))
+    assert paired(tmp_path / 'in', tmp_path / 'gt') == [0, 1, 2, 3]
+    assert masks_by_frame(Recording(tmp_path / 'in'), tmp_path / 'gt')[2].name == mask.format(names[2])
+    (tmp_path / 'in' / '240111_001.jpg').unlink()
+    with pytest.raises(ValueError, match=r'240111_001.* matches no image'):
+        paired(tmp_path / 'in', tmp_path / 'gt')
+
+
+def test_a_photograph_and_its_mask_turn_together(tmp_path):
+    exif = PIL.Image.Exif()
+    exif[0x0112] = 3
+    for name, pixels in (('in/a.jpg', FRAMES[2]), ('gt/a.png', TRUTHS[2])):
+        (tmp_path / name).parent.mkdir()
+        PIL.Image.fromarray(pixels[::-1, ::-1]).save(tmp_path / name, exif=exif)
+    ((frame, mask),) = with_truth(Recording(tmp_path / 'in'), str(tmp_path / 'gt'), False)
+    assert np.array_equal(mask, TRUTHS[2])
+    assert np.array_equal(frame.image[..., 1] > 145, mask > 0)

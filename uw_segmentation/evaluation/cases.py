@@ -1,4 +1,7 @@
-"""Inputs with their truth, also as the public data sets lay them out."""
+"""Finds what there is to score. Paths go in, and out comes each recording with the place of its truth.
+
+Folders that are laid out like the public data sets need no truth to be named.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,6 +15,8 @@ _LAYOUTS = (('input', 'groundtruth'), ('images', 'masks'), ('video', 'truth'))
 
 @dataclass(frozen=True)
 class Case:
+    """One recording and its truth."""
+
     name: str
     input: Input
     truth: str
@@ -34,15 +39,16 @@ def find_cases(input: str, truth: str = '', truth_topic: str = '', base: Path | 
             f'{path} has no truth: name a mask folder, a mask video or a bag topic, or give a folder that holds '
             f'{", ".join(f"{images} and {masks}" for images, masks in _LAYOUTS)}, or a Wallflower sequence.'
         )
-    found = find_input((_layout(path) or [path])[0])
+    found = find_input((_input_and_truth(path) or [path])[0])
     if truth and (masks := base / Path(truth).expanduser()).exists():
-        return [Case(found.name, found, str((_layout(masks) or [masks])[-1].absolute()), truth_topic)]
+        return [Case(found.name, found, str((_input_and_truth(masks) or [masks])[-1].absolute()), truth_topic)]
     if found.kind != 'bag':
         raise ValueError(f'The truth {truth or truth_topic} does not exist, and {path} is not a bag with topics.')
     return [Case(found.name, found, truth or truth_topic)]
 
 
-def _layout(folder: Path) -> tuple[Path, Path] | None:
+def _input_and_truth(folder: Path) -> tuple[Path, Path] | None:
+    """The two in a folder that has one of the known layouts."""
     entries = {entry.stem.lower(): entry for entry in visible_entries(folder)} if folder.is_dir() else {}
     for images, masks in _LAYOUTS:
         if images in entries and masks in entries:
@@ -52,7 +58,8 @@ def _layout(folder: Path) -> tuple[Path, Path] | None:
 
 
 def _search(folder: Path, root: Path) -> Iterator[Case]:
-    if layout := _layout(folder):
+    """The cases in a folder and below it, named by their path from `root`."""
+    if layout := _input_and_truth(folder):
         yield Case(folder.relative_to(root).as_posix(), find_input(layout[0]), str(layout[1]))
     elif folder.is_dir():
         for entry in visible_entries(folder):

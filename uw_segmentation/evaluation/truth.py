@@ -1,7 +1,10 @@
-"""Pairs a recording's frames with their truth. Truth that does not line up raises `ValueError`."""
+"""Pairs a recording's frames with their truth.
 
-import re
-from collections.abc import Callable, Iterator
+A recording and the place of its truth go in. Out comes each frame with its labels, or None where it has no truth.
+Truth that does not line up raises `ValueError`.
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.types import Image
@@ -11,6 +14,7 @@ from ..media.recording import Frame, Recording
 from ..media.selection import Selection
 from ..media.stills import DemoSource
 from .labels import read_labels, to_labels
+from .mask_names import pair_with_frame_numbers, pair_with_images
 
 Pairs = Iterator[tuple[Frame, Image | None]]
 
@@ -39,6 +43,12 @@ def with_truth(recording: Recording, truth: str, needs_video: bool, truth_topic:
         raise ValueError(f'The truth does not line up: no selected frame of {recording.input.path} has any.')
 
 
+def masks_by_frame(recording: Recording, folder: Path) -> dict[int, Path]:
+    """The mask files of a folder, by the index of the frame that each belongs to. Empty if it holds no images."""
+    masks = _mask_files(folder)
+    return _by_frame(recording, masks) if masks else {}
+
+
 def _pairs(recording: Recording, truth: str, needs_video: bool, truth_topic: str) -> Pairs:
     if isinstance(recording.source, DemoSource) and truth in ('', DEMO):
         return _from_scene(recording, recording.source, needs_video)
@@ -46,12 +56,12 @@ def _pairs(recording: Recording, truth: str, needs_video: bool, truth_topic: str
         raise ValueError(f'{recording.input.path} needs truth: a mask folder, a mask video or a bag topic.')
     path = Path(truth).expanduser()
     if recording.input.kind == 'bag' and not path.exists():
-        return _from_stream(recording, _open(recording, recording.input, truth))
+        return _from_stream(recording, _open_truth(recording, recording.input, truth))
     if path.is_dir() and (files := _mask_files(path)):
         return _from_files(recording, files)
     if path.is_file() and path.suffix.lower() in IMAGE_SUFFIXES:
         return _from_files(recording, [path])
-    return _from_stream(recording, _open(recording, path, truth_topic))
+    return _from_stream(recording, _open_truth(recording, path, truth_topic))
 
 
 def _from_scene(recording: Recording, source: DemoSource, needs_video: bool) -> Pairs:
@@ -65,12 +75,19 @@ def _from_scene(recording: Recording, source: DemoSource, needs_video: bool) -> 
 
 
 def _mask_files(folder: Path) -> list[Path]:
+    """The folder's images, or only the mask if it is a Wallflower sequence."""
     files = [entry for entry in visible_entries(folder) if entry.suffix.lower() in IMAGE_SUFFIXES]
     return [file for file in files if file.name.lower().startswith(WALLFLOWER_TRUTH)] or files
 
 
+def _by_frame(recording: Recording, masks: list[Path]) -> dict[int, Path]:
+    if recording.input.kind == 'images':
+        return pair_with_images(masks, recording.input.files)
+    return pair_with_frame_numbers(masks)
+
+
 def _from_files(recording: Recording, masks: list[Path]) -> Pairs:
-    by_index = _match_names(masks, recording.input.files) if recording.input.kind == 'images' else _count_off(masks)
+    by_index = _by_frame(recording, masks)
     rotated = Decoder(recording.decoding).rotated
     for frame in recording.frames():
         yield frame, rotated(read_labels(by_index[frame.index])) if frame.index in by_index else None
@@ -81,53 +98,7 @@ def _from_files(recording: Recording, masks: list[Path]) -> Pairs:
         )
 
 
-def _name(file: Path) -> str:
-    return file.stem.casefold()
-
-
-def _bare_name(file: Path) -> str:
-    """Without the frame number that `--masks` puts before a name, and the word that labelling tools put after it."""
-    return re.sub(r'^\d{6}_|[-_.]?(mask|gt|truth|label)$', '', _name(file))
-
-
-def _number(file: Path) -> int | None:
-    numbers = re.findall(r'\d+', file.stem)
-    return int(numbers[-1]) if numbers else None
-
-
-def _match_names(masks: list[Path], images: tuple[Path, ...]) -> dict[int, Path]:
-    if set(masks) & set(images):
-        raise ValueError(f'The truth in {masks[0].parent} is the input itself.')
-    # Where some names are the same, a number that the rest happen to share means nothing.
-    names = set(map(_name, images))
-    keys: list[Callable[[Path], object]] = [key for key in (_name, _bare_name) if names & set(map(key, masks))]
-    mask_key, image_key = (keys[0], _name) if keys else (_number, _number)
-    places: dict[object, list[int]] = {}
-    for index, image in enumerate(images):
-        places.setdefault(image_key(image), []).append(index)
-    places.pop(None, None)
-    by_index: dict[int, Path] = {}
-    for mask in masks:
-        matches = places.get(mask_key(mask), [])
-        if len(matches) != 1:
-            which = f'both {images[matches[0]].name} and {images[matches[1]].name}' if matches else 'no image'
-            raise ValueError(f'The truth does not line up: {mask.name} matches {which} in {images[0].parent}.')
-        if by_index.setdefault(matches[0], mask) != mask:
-            raise ValueError(f'The truth does not line up: {by_index[matches[0]].name} and {mask.name} share an image.')
-    return by_index
-
-
-def _count_off(masks: list[Path]) -> dict[int, Path]:
-    """A mask's number is its frame's index. CDnet's names, and an unbroken series from 1, count from 1."""
-    numbered = {number: mask for mask in masks if (number := _number(mask)) is not None}
-    if len(numbered) < len(masks):
-        raise ValueError(f'The truth does not line up: each mask in {masks[0].parent} needs its own frame number.')
-    cdnet = all(re.fullmatch(r'gt\d{6}', mask.stem) for mask in masks)
-    first = int(min(numbered) > 0 and (cdnet or max(numbered) == len(masks) > 1))
-    return {number - first: mask for number, mask in numbered.items()}
-
-
-def _open(recording: Recording, input: Input | Path, topic: str) -> Recording:
+def _open_truth(recording: Recording, input: Input | Path, topic: str) -> Recording:
     return Recording(input, Selection(topic=topic), recording.decoding, recording.frame_rate)
 
 
@@ -136,24 +107,24 @@ def _from_stream(recording: Recording, truth: Recording) -> Pairs:
     masks = truth.frames()
     mask = next(masks, None)
     by_stamp = truth.source.stamps == 'header'
-    skips = recording.selection.start or recording.selection.stride > 1
+    skips_frames = recording.selection.start or recording.selection.stride > 1
 
-    def place(frame: Frame) -> int:
+    def pairing_key(frame: Frame) -> int:
         return frame.stamp_ns if by_stamp else frame.index
 
     for frame in recording.frames():
-        while mask is not None and skips and place(mask) < place(frame):
+        while mask is not None and skips_frames and pairing_key(mask) < pairing_key(frame):
             mask = next(masks, None)
-        if mask is None or place(mask) != place(frame):
+        if mask is None or pairing_key(mask) != pairing_key(frame):
             yield frame, None
             continue
         if mask.image is None:
             raise ValueError(f'Mask {mask.index} of {truth.input.path} cannot be read. {mask.problem}')
         yield frame, to_labels(mask.image, truth.source.lossy)
         mask = next(masks, None)
-    if by_stamp and mask is not None and not (skips or recording.selection.end):
+    if by_stamp and mask is not None and not (skips_frames or recording.selection.end):
         raise ValueError(f'The truth does not line up: no frame has the stamp of mask {mask.index}, {mask.stamp_ns}.')
-    for _ in masks:
+    for _ in masks:  # its length and its problems are known only at its end
         pass
     if truth.source.problems:
         raise ValueError(f'The truth is incomplete. {" ".join(truth.source.problems)}')
