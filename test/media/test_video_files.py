@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 from recorded import cut, number_of, numbered, read, write_video
 
+from uw_segmentation.media.recording import Recording
+
 FRAMES = numbered(40)
-B_FRAMES = {'g': '10', 'x264-params': 'b-adapt=0:scenecut=0'}
+# With AVX-512, x264's macroblock tree gives other bytes now and then for the same frames.
+B_FRAMES = {'g': '10', 'x264-params': 'b-adapt=0:scenecut=0:mbtree=0'}
 KINDS = [
     ('a.mp4', 'libx264'),
     ('a.mp4', 'libx265'),
@@ -20,12 +23,14 @@ KINDS = [
 
 
 def streamable(tmp_path, name, codec):
-    return write_video(tmp_path / name, FRAMES, codec, muxing={'movflags': 'faststart'} if name[2:4] in 'mp mo' else {})
+    muxing = {'movflags': 'faststart'} if name.endswith(('.mp4', '.mov')) else {}
+    return write_video(tmp_path / name, FRAMES, codec, options=B_FRAMES if codec == 'libx264' else None, muxing=muxing)
 
 
 def packet_spans(path):
+    block_header = 4 * (path.suffix == '.mkv')  # FFmpeg's position is that of the header, and its size leaves it out
     with av.open(str(path)) as container:
-        return [(packet.pos, packet.size) for packet in container.demux(video=0) if packet.size]
+        return [(packet.pos + block_header, packet.size) for packet in container.demux(video=0) if packet.size]
 
 
 @pytest.mark.parametrize(('name', 'codec'), KINDS)
@@ -43,12 +48,20 @@ def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
     assert (len(frames), source.problems) == (len(FRAMES), [])
 
 
-def test_a_bare_stream_is_read(tmp_path):
-    frames, source = read(write_video(tmp_path / 'a.h264', FRAMES, options=B_FRAMES))
+@pytest.mark.parametrize(
+    ('name', 'codec', 'options', 'stamps', 'rate'),
+    [
+        ('a.h264', 'libx264', B_FRAMES, 'video', 10),
+        ('a.hevc', 'libx265', None, 'video', 10),
+        ('a.hevc', 'libx265', {'x265-params': 'vui-timing-info=0'}, 'frame_rate', 30),
+        ('a.mjpeg', 'mjpeg', None, 'frame_rate', 30),
+    ],
+)
+def test_a_bare_stream_has_its_own_frame_rate_if_it_tells_one(tmp_path, name, codec, options, stamps, rate):
+    frames, source = read(write_video(tmp_path / name, FRAMES, codec, options=options))
     assert [number_of(frame.image) for frame in frames] == list(range(40))
-    assert np.diff([frame.stamp_ns for frame in frames]).tolist() == pytest.approx([1e9 / 30] * 39, abs=1)
-    assert source.stamps == 'frame_rate'
-    assert not source.problems
+    assert [frame.stamp_ns for frame in frames] == pytest.approx([index * 1e9 / rate for index in range(40)], abs=1)
+    assert (source.stamps, source.problems) == (stamps, [])
 
 
 @pytest.mark.parametrize('name', ['a.mp4', 'a.mkv'])
@@ -75,12 +88,13 @@ def test_a_selection_gives_the_same_frames_as_reading_everything(tmp_path, name,
 @pytest.mark.parametrize(('name', 'codec'), KINDS)
 def test_a_cut_video_gives_its_whole_frames_and_says_so(tmp_path, name, codec, zeros, threads):
     path = streamable(tmp_path, name, codec)
-    spans = packet_spans(path)
+    spans, (whole, _) = packet_spans(path), read(path)
     kept = len(cut(path, 0.61, zeros))
     frames, source = read(path, threads)
     good = [frame for frame in frames if frame.image is not None]
     assert len(good) >= sum(start + size <= kept for start, size in spans) - (name == 'a.ts')
-    assert [number_of(frame.image) for frame in good[:15]] == list(range(15))
+    assert all(np.array_equal(frame.image, expected.image) for frame, expected in zip(good[:15], whole, strict=False))
+    assert len(good) >= 15
     assert 'cut short' in source.problems[0]
 
 
@@ -100,7 +114,7 @@ def test_a_damaged_frame_keeps_its_place(tmp_path, codec, lost, threads):
 def test_a_hole_in_a_matroska_file_is_reported(tmp_path):
     path = write_video(tmp_path / 'a.mkv', FRAMES, 'ffv1')
     content, (start, _) = path.read_bytes(), packet_spans(path)[15]
-    path.write_bytes(content[: start - 10] + bytes(100) + content[start + 90 :])
+    path.write_bytes(content[: start - 14] + bytes(100) + content[start + 86 :])
     frames, source = read(path)
     assert number_of(frames[-1].image) == 39 > frames[-1].index
     assert 'a.mkv is damaged' in source.problems[0]
@@ -157,3 +171,134 @@ def test_a_longer_sound_track_is_no_sign_of_a_cut(tmp_path):
             container.mux([*sound.encode(silence), *sound.encode(None), *video.encode(None)])
         frames, source = read(tmp_path / name)
         assert (len(frames), source.problems) == (10, [])
+
+
+def test_a_cut_at_any_byte_near_the_end_of_a_frame_costs_no_whole_frame(tmp_path):
+    path = streamable(tmp_path, 'a.mkv', 'libx264')
+    content, (start, size) = path.read_bytes(), packet_spans(path)[23]
+    for extra in range(-5, 9):
+        path.write_bytes(content[: start + size + extra])
+        frames, source = read(path, 1)
+        assert sum(frame.image is not None for frame in frames) == 23 + (extra >= 0)
+        assert 'cut short' in source.problems[0]
+
+
+class Pipe:
+    """An output in which a recorder cannot go back to note the length."""
+
+    def __init__(self, file):
+        self.write, self.name = file.write, file.name
+
+
+def record(path, frames, codec, options=None, unclosed=False, sound=False):
+    """At 25 Hz, which every container allows."""
+    with path.open('wb') as file, av.open(Pipe(file) if unclosed else file, 'w') as container:
+        video = container.add_stream(codec, 25, {'g': '10', **(options or {})})
+        video.codec_context.height, video.codec_context.width = frames[0].shape[:2]
+        video.codec_context.qmax = 3
+        audio = container.add_stream('mp2', 48000) if sound else None
+        for index, frame in enumerate(frames):
+            container.mux(video.encode(av.VideoFrame.from_ndarray(frame, 'bgr24')))
+            if audio:
+                silence = av.AudioFrame.from_ndarray(np.zeros((1, 3840), np.int16), 's16', 'stereo')
+                silence.sample_rate, silence.pts = 48000, 1920 * index
+                container.mux(audio.encode(silence))
+        container.mux(video.encode(None))
+    return path
+
+
+LARGE_FRAMES = numbered(40, (96, 192))
+CHAINED = [
+    ('a.mpg', 'mpeg2video', {'bf': '2'}),
+    ('a.mpg', 'libx264', B_FRAMES),
+    ('a.vob', 'libx264', B_FRAMES),
+    ('a.wmv', 'wmv2', None),
+    ('a.asf', 'libx264', B_FRAMES),
+    ('a.ts', 'libx264', B_FRAMES),
+    ('a.m2ts', 'mpeg2video', {'bf': '2'}),
+    ('a.flv', 'libx264', B_FRAMES),
+    ('a.mkv', 'libx264', B_FRAMES),
+    ('a.avi', 'mpeg4', None),
+]
+
+
+@pytest.mark.filterwarnings('error')
+@pytest.mark.parametrize('unclosed', [False, True])
+@pytest.mark.parametrize('frames', [FRAMES, LARGE_FRAMES], ids=['frames share records', 'frames span records'])
+@pytest.mark.parametrize(('name', 'codec', 'options'), CHAINED)
+def test_a_whole_file_has_no_problem_whatever_it_declares(tmp_path, name, codec, options, frames, unclosed):
+    sound = name != 'a.flv' and frames is LARGE_FRAMES
+    got, source = read(record(tmp_path / name, frames, codec, options, unclosed, sound))
+    assert [number_of(frame.image) for frame in got] == list(range(40))
+    assert [frame.stamp_ns for frame in got] == [index * 40_000_000 for index in range(40)]
+    assert not source.problems
+
+
+@pytest.mark.parametrize('zeros', [False, True])
+@pytest.mark.parametrize(('name', 'codec', 'options'), CHAINED)
+def test_a_cut_shows_also_where_no_length_is_declared(tmp_path, name, codec, options, zeros):
+    path = record(tmp_path / name, LARGE_FRAMES, codec, options, unclosed=True)
+    cut(path, 0.613, zeros)
+    frames, source = read(path)
+    assert 18 < len(frames) < 30
+    assert 'cut short' in source.problems[0]
+
+
+@pytest.mark.parametrize('filler', [b'\0', b'\xff'])
+@pytest.mark.parametrize(('name', 'codec', 'options'), CHAINED)
+def test_a_hole_is_reported_and_reading_goes_on(tmp_path, name, codec, options, filler):
+    path = record(tmp_path / name, LARGE_FRAMES, codec, options)
+    content, (whole, _) = path.read_bytes(), read(path)
+    start, end = len(content) * 3 // 10, len(content) * 4 // 10
+    path.write_bytes(content[:start] + filler * (end - start) + content[end:])
+    frames, source = read(path)
+    assert f'{name} is damaged' in source.problems[0]
+    assert all(np.array_equal(frames[place].image, whole[place].image) for place in (0, 5))
+    assert len(frames) > 30
+
+
+@pytest.mark.parametrize('name', ['a.ts', 'a.m2ts'])
+def test_a_transport_stream_is_read_on_past_a_large_hole(tmp_path, name):
+    path = record(tmp_path / name, LARGE_FRAMES, 'libx264', {'bf': '0'})
+    content, (start, _) = path.read_bytes(), packet_spans(path)[15]
+    path.write_bytes(content[:start] + bytes(192 * 188 * 8) + content[start:])
+    frames, source = read(path)
+    assert [(number_of(frame.image), frame.stamp_ns) for frame in frames[-20:]] == [
+        (index, index * 40_000_000) for index in range(20, 40)
+    ]
+    assert source.problems == [f'{name} is damaged: {192 * 188 * 8} bytes after byte {start} were lost.']
+
+
+def test_zeros_within_one_frame_make_it_a_bad_frame(tmp_path):
+    path = record(tmp_path / 'a.mp4', LARGE_FRAMES, 'mpeg4', {'g': '1'})
+    content, (start, _) = path.read_bytes(), packet_spans(path)[17]
+    path.write_bytes(content[: start + 500] + bytes(512) + content[start + 1012 :])
+    assert [frame.index for frame in read(path)[0] if frame.problem] == [17]
+
+
+@pytest.mark.parametrize(('name', 'format'), [('a.mpg', 'vcd'), ('a.ts', 'mpegts')])
+def test_the_stuffing_of_a_constant_bit_rate_is_no_damage(tmp_path, name, format):
+    stuffing = {'minrate': '1000000', 'maxrate': '1000000', 'b': '1000000', 'bufsize': '327680'}
+    for options in (stuffing, {}):  # in the video, or else in the container
+        with av.open(str(tmp_path / name), 'w', format, {'muxrate': '1411200', 'packetsize': '2324'}) as container:
+            video = container.add_stream('mpeg1video', 25, options)
+            video.codec_context.width, video.codec_context.height = 64, 48
+            for frame in [*(av.VideoFrame.from_ndarray(frame, 'bgr24') for frame in FRAMES), None]:
+                container.mux(video.encode(frame))
+        frames, source = read(tmp_path / name)
+        assert ([frame.problem for frame in frames], source.problems) == ([''] * 40, [])
+
+
+@pytest.mark.parametrize('name', ['a.mp4', 'a.mkv', 'a.ts', 'a.mpg', 'a.flv', 'a.h264'])
+def test_a_video_above_the_size_limit_is_refused_when_it_is_opened(tmp_path, name):
+    path = record(tmp_path / name, numbered(6, (16, 8208)), 'libx264', {'preset': 'ultrafast'})
+    with pytest.raises(ValueError, match=f'^The frames of {name} are 8208×16, above the size limit of 8192×8192.$'):
+        Recording(path)
+
+
+def test_so_is_one_whose_size_only_a_decoder_can_tell(tmp_path):
+    path = write_video(tmp_path / 'a.mjpeg', FRAMES[:2], 'mjpeg')
+    content = path.read_bytes().replace(struct.pack('>HH', 48, 64), struct.pack('>HH', 16000, 16000))
+    path.write_bytes(content.replace(b'\xff\xd9', b'U' * 2**20 + b'\xff\xd9'))  # enough bytes for such a picture
+    with pytest.raises(ValueError, match='above the size limit'):
+        Recording(path)
