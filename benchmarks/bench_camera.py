@@ -25,7 +25,7 @@ from .harness import Options, footage
 METHODS = ('gsm', 'kmeans')
 PERIOD_S = 1 / 30
 _PATIENCE_S = 60
-_NUMBERS = itertools.count()
+_CAMERA_NUMBERS = itertools.count()
 
 
 @contextlib.contextmanager
@@ -52,14 +52,14 @@ class Camera:
 
     def __init__(self, stack: contextlib.ExitStack, name: str, frames: Sequence[Image]) -> None:
         self.latencies_ms: list[float] = []
-        self._frames, self._answered = itertools.cycle(frames), 0
-        namespace = f'/camera{next(_NUMBERS)}'
+        self._frames, self._last_mask_stamp = itertools.cycle(frames), 0
+        namespace = f'/camera{next(_CAMERA_NUMBERS)}'
         node = rclpy.create_node('camera', namespace=namespace, start_parameter_services=False)
         stack.callback(node.destroy_node)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)
         self._publisher = node.create_publisher(Image, 'image_raw', 10)
-        node.create_subscription(Image, f'{name}/mask', self._hear, 10)
+        node.create_subscription(Image, f'{name}/mask', self._on_mask, 10)
 
         start = time.monotonic()
         if name in METHODS:
@@ -82,9 +82,9 @@ class Camera:
             self.play(1)
         self.first_mask_s = time.monotonic() - start
 
-    def _hear(self, mask: Image) -> None:
-        self._answered = stamp_ns(mask.header)
-        self.latencies_ms.append((time.time_ns() - self._answered) / 1e6)
+    def _on_mask(self, mask: Image) -> None:
+        self._last_mask_stamp = stamp_ns(mask.header)
+        self.latencies_ms.append((time.time_ns() - self._last_mask_stamp) / 1e6)
 
     def play(self, count: int, one_at_a_time: bool = False) -> None:
         """Publish at 30 Hz. `one_at_a_time` slows down for a slow node, so that no queue adds to its latency."""
@@ -95,5 +95,5 @@ class Camera:
             due = max(due, time.monotonic() - PERIOD_S) + PERIOD_S
             while (left := due - time.monotonic()) > 0:
                 self._executor.spin_once(left)
-            while one_at_a_time and self._answered != stamp and time.monotonic() < due + 1:
+            while one_at_a_time and self._last_mask_stamp != stamp and time.monotonic() < due + 1:
                 self._executor.spin_once(PERIOD_S)

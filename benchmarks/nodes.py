@@ -15,7 +15,10 @@ _CASES = {
     '1080p': (SIZES['1080p'], 14),
     '4K': (SIZES['4K'], 1),
 }
-_TURN = 30
+_FRAMES_PER_TURN = 30
+# Footage for this many turns is held in memory, and looped.
+_TURNS_OF_FOOTAGE = 3
+_LEAST_TURNS_FOR_PERCENTILE = 11
 _PEER = 'textbook MOG2 node'
 
 
@@ -26,16 +29,17 @@ def run(options: Options) -> Iterator[Row]:
 
 
 def _compare(options: Options, label: str, size: tuple[int, int], turns: int) -> Iterator[Row]:
-    frames = messages(options, size, min(turns, 3) * _TURN)
+    frames = messages(options, size, min(turns, _TURNS_OF_FOOTAGE) * _FRAMES_PER_TURN)
     with contextlib.ExitStack() as stack:
         cameras = {name: Camera(stack, name, frames) for name in ('echo', 'mog2', *METHODS)}
         # The nodes take turns, so that a busy machine slows all alike. In the first they learn the scene.
         for turn in range(1 + turns):
             for camera in cameras.values():
-                camera.play(_TURN, one_at_a_time=True)
+                camera.play(_FRAMES_PER_TURN, one_at_a_time=True)
                 if not turn:
                     camera.latencies_ms.clear()
-    for statistic, percent in ({'median': 50, '99th percentile': 99} if turns > 10 else {'median': 50}).items():
+    percentiles = {'median': 50} | ({'99th percentile': 99} if turns >= _LEAST_TURNS_FOR_PERCENTILE else {})
+    for statistic, percent in percentiles.items():
         latency = {name: float(np.percentile(camera.latencies_ms, percent)) for name, camera in cameras.items()}
         floor = latency['echo']
         yield Row(f'{label} {statistic} latency of the echo floor', floor)

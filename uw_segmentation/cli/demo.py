@@ -1,4 +1,4 @@
-"""`uw-seg demo`."""
+"""`uw-seg demo`. Nothing goes in; the scores of both methods on the built-in scene, and a picture, come out."""
 
 import argparse
 from pathlib import Path

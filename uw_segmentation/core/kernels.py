@@ -1,4 +1,4 @@
-"""How kernels are compiled, cached and spread over threads.
+"""How kernels are compiled, cached and spread over threads. Python functions go in; compiled ones come out.
 
 Kernels release the GIL and run on bands of rows in plain threads. Numba's own `prange` is not
 used: depending on its threading layer it aborts on concurrent calls or kills forked children.

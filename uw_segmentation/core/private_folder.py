@@ -1,4 +1,4 @@
-"""Somewhere to write when the home folder is read-only."""
+"""Gives the kernel cache and ROS's logs a folder to write to, for when the home folder is read-only."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""Tells a cut to another scene from the next frame of the same one."""
+"""Detects cuts. Each frame of a stream goes in; whether it shows another scene than the last comes out."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,8 +6,12 @@ from numpy.typing import NDArray
 from ..core.kernels import kernel
 from ..core.types import Image
 
+# The frame is a grid with this many blocks along each side, and a block's mean comes from this many pixels along each.
 _BLOCKS, _SAMPLES = 8, 4
-_CHANGED, _SAME_PATTERN = 8.0, 0.7
+# A block has changed when the mean of some channel has moved by more levels than this.
+_CHANGED_LEVELS = 8.0
+# Two frames have the same pattern when the steps in brightness between their blocks correlate better than this.
+_SAME_PATTERN_CORRELATION = 0.7
 
 
 class CutDetector:
@@ -23,10 +27,11 @@ class CutDetector:
 
 @kernel
 def _compare_and_remember(image: Image, blocks: NDArray[np.float32]) -> bool:
+    """Whether `image` is a cut from the frame whose mean colours `blocks` holds. They become those of `image`."""
     height, width, _ = image.shape
     across = _BLOCKS * _SAMPLES
     changed = 0
-    agreement = old_energy = new_energy = old_before = new_before = 0.0
+    covariance = old_energy = new_energy = old_left = new_left = 0.0
     for row in range(_BLOCKS):
         for column in range(_BLOCKS):
             blue = green = red = 0
@@ -43,11 +48,11 @@ def _compare_and_remember(image: Image, blocks: NDArray[np.float32]) -> bool:
                 change = max(change, abs(mean - blocks[row, column, channel]))
                 old, new = old + blocks[row, column, channel], new + mean
                 blocks[row, column, channel] = mean
-            changed += change > _CHANGED
+            changed += change > _CHANGED_LEVELS
             # The pattern is the steps along each row: nearly every scene is brighter at the top.
             if column:
-                agreement += (old - old_before) * (new - new_before)
-                old_energy += (old - old_before) ** 2
-                new_energy += (new - new_before) ** 2
-            old_before, new_before = old, new
-    return changed > _BLOCKS**2 / 2 and agreement <= _SAME_PATTERN * np.sqrt(old_energy * new_energy)
+                covariance += (old - old_left) * (new - new_left)
+                old_energy += (old - old_left) ** 2
+                new_energy += (new - new_left) ** 2
+            old_left, new_left = old, new
+    return changed > _BLOCKS**2 / 2 and covariance <= _SAME_PATTERN_CORRELATION * np.sqrt(old_energy * new_energy)

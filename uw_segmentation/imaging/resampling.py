@@ -1,4 +1,8 @@
-"""Between the input's resolution and the working one, which is smaller by a whole factor."""
+"""Between the input's resolution and the working one, which is smaller by a whole factor.
+
+A frame goes in and comes out shrunken; a working mask goes in and comes out at the frame's size. A block is the square
+of input pixels that one working pixel stands for.
+"""
 
 import cv2
 import numpy as np
@@ -10,9 +14,13 @@ from ..core.types import Image
 # A block's column sums must fit 16 bits.
 _LARGEST_FACTOR = 256
 # Colours closer than about this (squared distance in levels) say little about which side a pixel is on.
-_NOISE = 150.0
+_COLOR_NOISE = 150.0
 # Both kernels spend about this many times less on a pixel than a model does.
-_LIGHTNESS = 8
+_CHEAPER_THAN_A_MODEL = 8
+# Colour may shift a pixel's interpolated label (0 to 1) by this much. Below ½, it never overrules a unanimous one.
+_MOST_COLOR_SHIFT = 0.45
+# The blocks in a 3×3 neighbourhood.
+_NEIGHBOURHOOD = 9
 
 
 def shrink_factor(height: int, width: int, working_size: int) -> int:
@@ -29,7 +37,8 @@ def shrink(frame: Image, factor: int, threads: int) -> Image:
         return cv2.resize(frame, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
     small = np.empty((-(-height // factor), -(-width // factor), *frame.shape[2:]), np.uint8)
     rows = small.reshape(len(small), -1)
-    in_bands(_shrink, len(small), height * width // _LIGHTNESS, threads, frame.reshape(height, -1), width, factor, rows)
+    work = height * width // _CHEAPER_THAN_A_MODEL
+    in_bands(_shrink, len(small), work, threads, frame.reshape(height, -1), width, factor, rows)
     return small
 
 
@@ -44,12 +53,13 @@ def upsample(mask: Image, small: Image, frame: Image, factor: int, threads: int)
     height, width = frame.shape[:2]
     large = np.empty((height, width), np.uint8)
     pixels = frame.reshape(height, width, -1)
-    in_bands(_upsample, len(mask), height * width // _LIGHTNESS, threads, mask, small, pixels, factor, large)
+    in_bands(_upsample, len(mask), height * width // _CHEAPER_THAN_A_MODEL, threads, mask, small, pixels, factor, large)
     return large
 
 
 @kernel
 def _shrink(first: int, end: int, frame: Image, width: int, factor: int, small: Image) -> None:
+    """Fill rows `first` to `end` of `small`. Both arrays hold a row's channels side by side."""
     height, length = frame.shape
     channels = length // width
     stride = factor * channels
@@ -85,8 +95,9 @@ def _shrink(first: int, end: int, frame: Image, width: int, factor: int, small: 
 
 
 @inlined
-def _side_colors(mask: Image, small: Image, y: int, x: int, sums: NDArray[np.float32]) -> None:
-    """Fill `sums` with the mean BGR of the background and the foreground around a block on the outline."""
+def _side_colors(mask: Image, small: Image, y: int, x: int, colors: NDArray[np.float32]) -> None:
+    """Fill `colors` with the mean BGR of the background and the foreground around a block on the outline."""
+    # The count and the channel sums of the foreground samples, then the channel sums of all samples.
     n = b = g = r = all_b = all_g = all_r = 0
     for dy in (-2, 0, 2):
         v = np.uint64(min(max(y + dy, 0), mask.shape[0] - 1))
@@ -96,55 +107,61 @@ def _side_colors(mask: Image, small: Image, y: int, x: int, sums: NDArray[np.flo
             blue, green, red = int(small[v, u, 0]), int(small[v, u, 1]), int(small[v, u, 2])
             n, b, g, r = n + inside, b + inside * blue, g + inside * green, r + inside * red
             all_b, all_g, all_r = all_b + blue, all_g + green, all_r + red
-    if n == 0 or n == 9:
-        sums[:] = 0
+    if n == 0 or n == _NEIGHBOURHOOD:
+        colors[:] = 0
     else:
-        near, far = np.float32(1) / np.float32(n), np.float32(1) / np.float32(9 - n)
-        sums[0], sums[1], sums[2] = (all_b - b) * far, (all_g - g) * far, (all_r - r) * far
-        sums[3], sums[4], sums[5] = b * near, g * near, r * near
+        weight = np.float32(1) / np.float32(_NEIGHBOURHOOD - n)
+        colors[0], colors[1], colors[2] = (all_b - b) * weight, (all_g - g) * weight, (all_r - r) * weight
+        weight = np.float32(1) / np.float32(n)
+        colors[3], colors[4], colors[5] = b * weight, g * weight, r * weight
 
 
 @kernel
 def _upsample(first: int, end: int, mask: Image, small: Image, frame: Image, factor: int, large: Image) -> None:
+    """Fill the part of `large` that lies under rows `first` to `end` of `mask`."""
     rows, columns = mask.shape
     height, width, channels = frame.shape
     green, red = np.uint64(channels // 2), np.uint64(channels - 1)
-    cover = np.zeros(columns + 2, np.uint8)
-    around = np.zeros(-(-columns // 8) * 8, np.uint8)
-    around_words = around.view(np.uint64)
-    colors = np.empty(6, np.float32)
+    # Foreground counts for one row of blocks: in each column of three, and in each block's neighbourhood.
+    column_counts = np.zeros(columns + 2, np.uint8)
+    counts = np.zeros(-(-columns // 8) * 8, np.uint8)
+    count_words = counts.view(np.uint64)
+    colors, most_shift = np.empty(6, np.float32), np.float32(_MOST_COLOR_SHIFT)
     offsets = ((np.arange(factor) + 0.5) / factor - 0.5).astype(np.float32)
     for y in range(first, end):
         above, here, below = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, rows - 1)]
-        inner, following = cover[1:], cover[2:]
+        inner, following = column_counts[1:], column_counts[2:]
         for x in range(columns):
             inner[x] = (above[x] & 1) + (here[x] & 1) + (below[x] & 1)
-        cover[0], cover[columns + 1] = cover[1], cover[columns]
+        column_counts[0], column_counts[columns + 1] = column_counts[1], column_counts[columns]
         for x in range(columns):
-            near = np.uint8(cover[x] + inner[x] + following[x])
+            near = np.uint8(column_counts[x] + inner[x] + following[x])
             # One neighbour of the other label is too few to move the outline into this block.
-            around[x] = (9 if near == 8 else near) if here[x] else (0 if near == 1 else near)
+            counts[x] = (
+                (_NEIGHBOURHOOD if near == _NEIGHBOURHOOD - 1 else near) if here[x] else (0 if near == 1 else near)
+            )
         top, bottom = y * factor, min((y + 1) * factor, height)
         large[top:bottom].reshape(-1)[:] = 0
         x = 0
         while x < columns:
-            if x & 7 == 0 and around_words[x >> 3] == 0:
+            if x & 7 == 0 and count_words[x >> 3] == 0:  # eight blocks of plain background at once
                 x += 8
                 continue
             start = x
             x += 1
-            if around[start] == 9:
-                while x < columns and around[x] == 9:
+            if counts[start] == _NEIGHBOURHOOD:
+                while x < columns and counts[x] == _NEIGHBOURHOOD:
                     x += 1
                 for v in range(top, bottom):
                     large[v, start * factor : x * factor][:] = 255
-            elif around[start]:
+            elif counts[start]:  # a block on the outline
                 _side_colors(mask, small, y, start, colors)
+                # The line from the background's colour to the foreground's, and the projection of its midpoint.
                 db, dg, dr = colors[3] - colors[0], colors[4] - colors[1], colors[5] - colors[2]
-                middle = (
+                midpoint = (
                     db * (colors[3] + colors[0]) + dg * (colors[4] + colors[1]) + dr * (colors[5] + colors[2])
                 ) / 2
-                weight = np.float32(1) / (db * db + dg * dg + dr * dr + np.float32(_NOISE))
+                weight = np.float32(1) / (db * db + dg * dg + dr * dr + np.float32(_COLOR_NOISE))
                 left, right = max(start - 1, 0), min(start + 1, columns - 1)
                 for v in range(top, bottom):
                     dy = offsets[np.uint64(v - top)]
@@ -154,10 +171,10 @@ def _upsample(first: int, end: int, mask: Image, small: Image, frame: Image, fac
                     to_right = own * here[right] + abs(dy) * other[right] - centre
                     for u in range(start * factor, min(x * factor, width)):
                         dx = offsets[np.uint64(u - start * factor)]
-                        smooth = (centre + abs(dx) * (to_left if dx < 0 else to_right)) * np.float32(1 / 255)
+                        bilinear = (centre + abs(dx) * (to_left if dx < 0 else to_right)) * np.float32(1 / 255)
                         i, j = np.uint64(v), np.uint64(u)
-                        along = (
-                            db * frame[i, j, 0] + dg * frame[i, j, green] + dr * frame[i, j, red] - middle
+                        projection = (
+                            db * frame[i, j, 0] + dg * frame[i, j, green] + dr * frame[i, j, red] - midpoint
                         ) * weight
-                        side = min(max(along, np.float32(-0.45)), np.float32(0.45))
-                        large[i, j] = 255 if smooth + side > 0.5 else 0
+                        color_shift = min(max(projection, -most_shift), most_shift)
+                        large[i, j] = 255 if bilinear + color_shift > 0.5 else 0

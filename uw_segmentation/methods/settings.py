@@ -1,4 +1,4 @@
-"""The parameters that every method shares."""
+"""Declares the parameters that every method shares. A method's own settings derive from these."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The parameters of colour correction."""
+"""Declares the parameters of colour correction, which every method also takes."""
 
 from dataclasses import dataclass
 
