@@ -1,6 +1,6 @@
 """Print docs/parameters.md from the declarations: python scripts/parameter_page.py > docs/parameters.md"""
 
-from uw_segmentation.core.parameters import Parameter, declared, resolve
+from uw_segmentation.core.parameters import Parameter, declared, resolve, retired
 from uw_segmentation.imaging.color.settings import CorrectorSettings
 from uw_segmentation.media.selection import Selection
 from uw_segmentation.media.settings import DecodeSettings
@@ -24,7 +24,10 @@ A parameter has one name everywhere:
 | command line | `--rest-time 3` |
 
 An argument overrides the parameter file, the file overrides the [preset](#presets), and the preset overrides the
-default. `uw-seg run --help` and `uw-seg fit --help` list those commands' own options."""
+default. `uw-seg run --help` and `uw-seg fit --help` list those commands' own options.
+
+A whole number with no stated limit may be at most 2,147,483,647. A parameter that a release has retired is ignored,
+with a warning that says what to do instead."""
 
 
 def row(*cells: object) -> str:
@@ -55,6 +58,16 @@ def presets() -> str:
     return '\n'.join(lines)
 
 
+def retirements() -> list[str]:
+    """A section, unless nothing is retired."""
+    rows = [
+        row(f'`{method}`', f'`{name}`', declaration.help)
+        for method, about in METHODS.items()
+        for name, declaration in retired(about.settings).items()
+    ]
+    return ['\n'.join(['## Retired', '', row('method', 'name', 'instead'), '|---' * 3 + '|', *rows])] if rows else []
+
+
 def page() -> str:
     corrector, shared = declared(CorrectorSettings), declared(PipelineSettings)
     by_group: dict[type, list[str]] = {}
@@ -71,6 +84,7 @@ def page() -> str:
         table('`replay_node`', declared(ReplaySettings), declared(DecodeSettings) | declared(Selection) | shared),
         table('`evaluation_node`', declared(EvaluationSettings)),
         presets(),
+        *retirements(),
     ]
     return '\n\n'.join(sections)
 

@@ -2,10 +2,10 @@ import re
 import runpy
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import uw_segmentation as uw
+from uw_segmentation.methods.registry import METHODS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
@@ -26,15 +26,24 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r'[^\w -]', '', heading).replace(' ', '-') for heading in headings]
 
 
-@pytest.mark.parametrize('method', ['gsm', 'kmeans'])
+@pytest.mark.parametrize('method', METHODS)
 def test_every_metric_is_described(method):
-    text = (ROOT / 'docs/nodes.md').read_text('utf-8')
-    names = uw.create(method).process(np.zeros((9, 9, 3), np.uint8)).metrics
+    text, names = (ROOT / 'docs/nodes.md').read_text('utf-8'), uw.create(method).metric_names
     assert [name for name in names if f'`{name}`' not in text and not re.match('top|middle|bottom', name)] == []
 
 
-def test_the_python_example_runs():
-    [example] = re.findall(r'```python\n(.*?)```', (ROOT / 'docs/python.md').read_text('utf-8'), re.DOTALL)
+def python_blocks(page):
+    return re.findall(r'```python\n(.*?)```', (ROOT / 'docs' / page).read_text('utf-8'), re.DOTALL)
+
+
+def test_the_python_examples_run():
     variables = {}
-    exec(example, variables)
-    assert variables['result'].objects
+    for example in python_blocks('python.md'):
+        exec(example, variables)
+        assert variables['result'].objects
+    assert variables['total'].scores()['f1'] > 0.8
+
+
+def test_the_example_of_a_method_is_the_file_that_the_tests_run():
+    [example] = python_blocks('own_methods.md')
+    assert example in (ROOT / 'examples/red_things.py').read_text('utf-8')

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import uw_segmentation as uw
+from uw_segmentation.core import kernels
 from uw_segmentation.media.demo import DemoScene
 from uw_segmentation.methods.registry import METHODS
 
@@ -46,12 +47,62 @@ def test_degenerate_frames_give_a_valid_mask_and_finite_metrics(method, paramete
     assert names == {segmenter.metric_names}
 
 
+@pytest.fixture
+def banded(monkeypatch):
+    """Makes small frames worth splitting, on any machine. Collects the kernels that were handed to other threads."""
+    names = set()
+
+    class Pool(ThreadPoolExecutor):
+        def submit(self, band_kernel, *arguments):
+            names.add(band_kernel.__name__)
+            return super().submit(band_kernel, *arguments)
+
+    with Pool(6) as pool:
+        monkeypatch.setattr(kernels, '_PIXELS_PER_THREAD', 1)
+        monkeypatch.setattr(kernels, 'core_count', lambda: 7)
+        monkeypatch.setattr(kernels, '_pool', lambda _: pool)
+        yield names
+
+
 @each_configuration
-def test_masks_depend_neither_on_threads_nor_on_a_neighbour(frames, method, parameters):
+def test_masks_depend_neither_on_threads_nor_on_a_neighbour(frames, banded, method, parameters):
     alone = masks(frames, method, threads=1, **parameters)
+    assert alone.any()
+    assert not banded
     with ThreadPoolExecutor(2) as pool:
-        for together in pool.map(lambda threads: masks(frames, method, threads=threads, **parameters), (0, 99)):
+        for together in pool.map(lambda threads: masks(frames, method, threads=threads, **parameters), (0, 3)):
             assert np.array_equal(together, alone)
+    if method in ('gsm', 'kmeans') and not parameters:
+        assert banded >= {'_shrink', '_upsample'}
+    if method == 'gsm':
+        assert banded - {'_shrink', '_upsample'}
+
+
+def test_validity_says_why(frames):
+    segmenter = uw.create('gsm')
+    results = [segmenter.process(frame) for frame in (*frames, frames[0] * 0, frames[0] | 255)]
+    reasons = [results[index].validity for index in (0, -3, -2, -1)]
+    assert reasons == [uw.Validity.LEARNING, uw.Validity.VALID, uw.Validity.BLACKED_OUT, uw.Validity.DAZZLED]
+    assert all(result.metrics['valid'] == (result.validity is uw.Validity.VALID) for result in results)
+
+
+@pytest.mark.parametrize('method', ['gsm', 'kmeans'])
+def test_confidence_is_high_where_the_mask_is_and_asking_changes_nothing(frames, method):
+    segmenter = uw.create(method)
+    for frame in frames:
+        mask, confidence = segmenter.process(frame).mask, segmenter.confidence()
+    assert np.array_equal(mask, masks(frames, method)[-1])
+    assert (confidence.dtype, confidence.min() >= 0, confidence.max() <= 1) == (np.float32, True, True)
+    inside = cv2.resize(mask, confidence.shape[::-1], interpolation=cv2.INTER_AREA) > 127
+    assert confidence[inside].mean() > 0.7 > 0.3 > confidence[~inside].mean()
+    segmenter.reset()
+    assert segmenter.confidence() is None
+
+
+def test_every_public_name_loads_and_none_loads_with_the_package():
+    assert all(getattr(uw, name).__name__ == name for name in uw.__all__)
+    code = 'import sys, uw_segmentation; print({"numba", "cv2", "numpy"} & set(sys.modules))'
+    assert subprocess.run([sys.executable, '-c', code], capture_output=True, text=True).stdout == 'set()\n'
 
 
 @pytest.mark.parametrize('method', ['gsm', 'kmeans', 'mog2'])

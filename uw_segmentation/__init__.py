@@ -12,9 +12,14 @@ if TYPE_CHECKING:
     from .core.types import Segmentation as Segmentation
     from .core.types import Validity as Validity
     from .core.types import WorkingFrame as WorkingFrame
+    from .evaluation.labels import read_labels as read_labels
+    from .evaluation.scores import BoundaryMatch as BoundaryMatch
+    from .evaluation.scores import Confusion as Confusion
     from .imaging.color.corrector import ColorCorrector as ColorCorrector
     from .imaging.drawing import cut_out as cut_out
     from .imaging.drawing import overlay as overlay
+    from .media.reading import read as read
+    from .media.recording import Frame as Frame
     from .methods.algorithm import Algorithm as Algorithm
     from .methods.settings import PipelineSettings as PipelineSettings
     from .pipeline import Segmenter as Segmenter
@@ -24,8 +29,11 @@ __version__ = '0.1.0'
 
 _MODULES = {
     'Algorithm': 'methods.algorithm',
+    'BoundaryMatch': 'evaluation.scores',
     'CameraMotion': 'core.motion',
     'ColorCorrector': 'imaging.color.corrector',
+    'Confusion': 'evaluation.scores',
+    'Frame': 'media.recording',
     'Object': 'core.result',
     'PipelineSettings': 'methods.settings',
     'Result': 'core.result',
@@ -38,6 +46,8 @@ _MODULES = {
     'overlay': 'imaging.drawing',
     'parameter': 'core.parameters',
     'path_parameter': 'core.parameters',
+    'read': 'media.reading',
+    'read_labels': 'evaluation.labels',
 }
 __all__ = list(_MODULES)
 

@@ -21,7 +21,7 @@ from .imaging.exposure import exposure
 from .imaging.ignore_mask import IgnoreMask
 from .imaging.regions import MASK_METRICS, Regions, measure
 from .imaging.resampling import shrink, shrink_factor, upsample
-from .methods.registry import find_method
+from .methods.registry import METHODS, find_method
 from .methods.settings import PipelineSettings
 
 __all__ = ['Result', 'Segmenter', 'create', 'metric_names', 'warm_up']
@@ -168,17 +168,23 @@ class Segmenter:
         return Result(mask, metrics, watch.stage_ms, regions.objects, found.validity, motion)
 
 
-def warm_up(method: str, **parameters: Any) -> None:
-    """Compile every kernel that `method` can use, by running each choice of each parameter on a panning picture.
+def warm_up(method: str, settings: PipelineSettings | None = None) -> None:
+    """Compile every kernel that `method` can use, by running it on a small picture that pans.
 
-    `parameters` are those that the method cannot start without, such as the path of a model.
+    Our methods run with each choice of each parameter. A user's own runs with `settings` alone, since it may need a
+    file to start, be slow to build, or offer a choice that this computer lacks.
     """
-    declarations = declared(find_method(method).settings)
-    trials = [{name: choice} for name, declaration in declarations.items() for choice in declaration.choices]
     ground = np.random.default_rng(0).integers(256, size=(18, 26, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
     width, pans = 192, (0, 0, 3, 6)
-    for trial, picture in itertools.product(trials, (ground, ground[..., 0])):
-        segmenter = create(method, **parameters | {'threads': 1, 'working_size': width // 3} | trial)
+    ours = method if method in METHODS else 'otsu'  # the cheapest way to the kernels that all methods share
+    segmenters = [
+        create(ours, **{'threads': 1, 'working_size': width // 3, name: choice})
+        for name, declaration in declared(METHODS[ours].settings).items()
+        for choice in declaration.choices
+    ]
+    if method not in METHODS:
+        segmenters.append(Segmenter(method, settings) if settings else create(method))
+    for segmenter, picture in itertools.product(segmenters, (ground, ground[..., 0])):
         for left in pans:
             frame = picture[:, left : left + width]
             segmenter.process(frame)

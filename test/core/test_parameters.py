@@ -1,9 +1,19 @@
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import uw_segmentation as uw
 from uw_segmentation.core.clock import Clock
+from uw_segmentation.core.parameters import Parameter, declared, named_paths
 from uw_segmentation.core.settings import StreamSettings
+from uw_segmentation.media.demo import DemoScene
+from uw_segmentation.methods.kmeans.settings import KmeansSettings
+from uw_segmentation.methods.registry import METHODS
+from uw_segmentation.ros.plans import method_arguments, plan_segmentation
+from uw_segmentation.ros.settings import ReplaySettings, segmenter_settings
 
 
 @pytest.mark.parametrize(
@@ -27,7 +37,7 @@ def test_values_are_coerced(name, given, expected):
         ('alpha', 1.5, 'a number from 0 to 1'),
         ('alpha', float('nan'), 'a number'),
         ('alpha', True, 'a number'),
-        ('threads', 1.5, 'a whole number of at least 0'),
+        ('min_area', 1.5, 'a whole number of at least 1'),
         ('spatial', 'median', 'one of none, n2cut, mrf'),
         ('preset', None, 'one of'),
         ('lighting', 'maybe', 'true or false'),
@@ -56,3 +66,60 @@ def test_only_differences_of_stamps_matter():
     steps = [clock.advance(None if s is None else int(s * 1e9), settings) for s in (5, 5, 5.5, None, 7, 6, 66, 126)]
     nominal, broken = (0.1, False), (0.1, True)
     assert steps == [nominal, nominal, (0.5, False), nominal, nominal, broken, broken, (60, False)]
+
+
+@pytest.mark.parametrize('method', METHODS)
+def test_no_whole_number_can_overflow(method):
+    for name, declaration in (declared(segmenter_settings(method)) | declared(ReplaySettings)).items():
+        if type(declaration.default) is int:
+            for huge in (1e19, -1e19, '1e19', 2**32, 10**400):
+                with pytest.raises(ValueError, match=f'^{name} accepts .{{,120}}$'):
+                    declaration.coerce(huge)
+
+
+def test_the_largest_whole_number_works_and_the_next_is_told_the_limit():
+    largest = dict.fromkeys(('min_area', 'working_size'), 2**31 - 1)
+    assert uw.create('otsu', **largest).process(np.eye(9, dtype=np.uint8) * 255).objects == []
+    with pytest.raises(ValueError, match='min_area accepts a whole number from 1 to 2147483647, not 2147483648'):
+        uw.create('otsu', min_area=2**31)
+
+
+def test_only_path_parameters_name_files_and_keywords_do_not(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv('HOME', str(tmp_path))
+    Path('paper').touch()
+    assert named_paths(KmeansSettings(preset='paper', judge='paper', color='paper')) == {}
+    paths = named_paths(KmeansSettings(judge=Path('paper'), ignore_mask='~/arm.png'))
+    assert paths == {'judge': Path('paper'), 'ignore_mask': tmp_path / 'arm.png'}
+
+
+@pytest.mark.parametrize('make', [partial(uw.create, 'gsm'), partial(uw.create, 'kmeans'), uw.ColorCorrector])
+def test_configure_applies_a_new_preset_and_keeps_what_the_user_chose(make):
+    changed = make(max_gap=9, threads=2)
+    for preset in ('paper', 'pi', 'default'):
+        changed.configure(replace(changed.settings, preset=preset))
+        assert changed.settings == make(max_gap=9, threads=2, preset=preset).settings
+    changed.configure(preset='paper', color='auto')
+    assert changed.settings == make(max_gap=9, threads=2, preset='paper', color='auto').settings
+
+
+def test_a_new_preset_gives_that_presets_masks():
+    frame, changed = DemoScene(160, 90).frame(0).image, uw.create('kmeans')
+    before = changed.process(frame).mask
+    changed.configure(preset='paper')
+    assert np.array_equal(changed.process(frame).mask, uw.create('kmeans', preset='paper').process(frame).mask)
+    assert not np.array_equal(changed.process(frame).mask, before)
+
+
+def test_retired_names_are_ignored_with_one_warning(monkeypatch, tmp_path):
+    advice = 'It is always on now.'
+    monkeypatch.setattr(KmeansSettings, 'RETIRED', {'old': Parameter(True, advice), 'older': Parameter(3, advice)})
+    (tmp_path / 'old.yaml').write_text('old: false')
+    arguments = {'method': 'kmeans', 'params_file': str(tmp_path / 'old.yaml'), 'older': '4'}
+    with pytest.warns(FutureWarning) as caught:
+        assert uw.create('kmeans', old=False, older=4).settings == KmeansSettings()
+        assert plan_segmentation(arguments)[0].parameters == {'method': 'kmeans'}
+    assert [str(each.message) for each in caught] == [f'Retired, and ignored: old, older. {advice}'] * 2
+    assert 'older' in method_arguments(arguments, '')
+    with pytest.raises(ValueError, match="Unknown parameter 'old'"):
+        uw.create('otsu', old=False)

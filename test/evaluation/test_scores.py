@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import uw_segmentation as uw
 from uw_segmentation.evaluation.scores import BoundaryMatch, Confusion, time_per_pixel_ms
 
 
@@ -46,3 +47,12 @@ def test_the_boundary_score_has_a_tolerance():
 def test_sizes_must_agree():
     with pytest.raises(ValueError, match='cannot be scored'):
         Confusion.of(np.zeros((2, 3), np.uint8), np.zeros((3, 2), np.uint8))
+
+
+@pytest.mark.parametrize('kind', [bool, np.uint8, np.int64])
+def test_the_public_scores_take_masks_as_programs_hold_them(kind):
+    mask, truth = np.array([[1, 1, 0, 0]], kind), np.array([[1, 0, 1, 0]], kind)
+    assert uw.Confusion.of(mask, truth) == uw.Confusion(1, 1, 1, 1)
+    assert uw.BoundaryMatch.of(truth, truth).scores() == {'boundary_f': 1}
+    with pytest.raises(ValueError, match='apply a threshold'):
+        uw.Confusion.of(mask * 0.9, truth)

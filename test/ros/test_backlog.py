@@ -6,7 +6,7 @@ from uw_segmentation.ros.nodes.backlog import Backlog
 def backlog_of(*costs):
     backlog = Backlog()
     for seconds in costs:
-        backlog.took(seconds)
+        backlog.note_duration(seconds)
     return backlog
 
 

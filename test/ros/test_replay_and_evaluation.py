@@ -1,6 +1,7 @@
 import csv
 import subprocess
 import sys
+import time
 
 import cv2
 import numpy as np
@@ -11,12 +12,13 @@ pytest.importorskip('rclpy', reason='needs ROS 2: pip install ".[ros]"')
 from diagnostic_msgs.msg import DiagnosticStatus
 from rig import pixels, stamps
 from sensor_msgs.msg import Image
-from std_srvs.srv import Trigger
+from std_srvs.srv import SetBool, Trigger
 
 from uw_segmentation.cli.main import main as uw_seg
 from uw_segmentation.evaluation.scores import Confusion
 from uw_segmentation.media.demo import DemoScene
 from uw_segmentation.ros.messages import header_at, raw_message, values_of
+from uw_segmentation.ros.nodes.score_table import read_counts
 from uw_segmentation.ros.plans import Experiment
 
 FRAMES, DAMAGED, LABELLED = 30, 7, (7, 20, 25, 29)
@@ -78,6 +80,66 @@ def test_a_replay_that_nobody_answers_fails(rig):
     replay = rig.start('replay', {'wait_for': 'absent', 'timeout': 0.2})
     assert rig.exit_status(replay) == 1
     assert f'{rig.namespace}/absent' in rig.log(replay)
+
+
+def answer_with_masks(rig, topic, seconds=0.0, answers=lambda count: True, restamp=False):
+    """Make the rig a node of someone else's, with the shortest queue and no metrics. Return the frames that it got."""
+    publisher, frames = rig.publisher(topic), []
+
+    def on_frame(message):
+        frames.append(message)
+        time.sleep(seconds)
+        if answers(len(frames)):
+            header = header_at(0, '') if restamp else message.header
+            publisher.publish(raw_message(cv2.inRange(pixels(message)[..., 2], 100, 255), header))
+
+    rig.node.create_subscription(Image, 'image_raw', on_frame, 1)
+    return frames
+
+
+def start_scoring(rig, topic, **replay):
+    evaluation = rig.start('evaluation', {'csv': str(rig.folder / 'scores.csv')}, {'mask': topic})
+    rig.until(lambda: rig.node.count_subscribers(topic) and evaluation.poll() is None)
+    return rig.start('replay', {'end': 0.4, 'speed': 0, 'method': 'kmeans'} | replay)
+
+
+@pytest.mark.parametrize('wait_for', ['', 'rig,evaluation'])
+def test_a_slow_node_that_publishes_only_masks_is_scored_on_every_frame(rig, wait_for):
+    answer_with_masks(rig, 'some/output', seconds=0.15)
+    replay = start_scoring(rig, 'some/output', wait_for=wait_for)
+    assert rig.exit_status(replay) == 0, rig.log(replay)
+    assert len(read_counts(rig.folder / 'scores.csv')) == 12
+
+
+def test_an_unscored_node_is_found_by_the_name_of_its_mask_and_spared_bad_frames(rig, dive):
+    rig.publisher('a_debug_picture')
+    frames = answer_with_masks(rig, 'fish_mask', seconds=0.05)
+    replay = rig.start('replay', {'input': str(dive / 'frames'), 'speed': 0})
+    assert rig.exit_status(replay) == 0, rig.log(replay)
+    assert len(frames) == FRAMES - 1
+
+
+@pytest.mark.parametrize(
+    ('behaviour', 'cause'),
+    [
+        ({'answers': lambda count: count != 5}, 'mask lost 1 of 12 frames'),
+        ({'restamp': True}, "under that frame's stamp"),
+    ],
+    ids=['one lost', 'wrong stamps'],
+)
+def test_an_experiment_that_loses_frames_says_so_and_fails(rig, behaviour, cause):
+    answer_with_masks(rig, 'mask', **behaviour)
+    replay = start_scoring(rig, 'mask')
+    assert rig.exit_status(replay) == 1
+    assert cause in rig.log(replay)
+
+
+def test_an_experiment_on_a_disabled_node_fails(rig):
+    rig.start('kmeans')
+    assert rig.call('kmeans/enable', SetBool, data=False).success
+    replay = rig.start('replay', {'end': 0.1, 'wait_for': 'kmeans'})
+    assert rig.exit_status(replay) == 1
+    assert 'kmeans lost 3 of 3 frames' in rig.log(replay)
 
 
 def test_evaluation_pairs_by_stamp_in_any_order(rig):

@@ -1,3 +1,5 @@
+import os
+
 import cv2
 import numpy as np
 import pytest
@@ -19,6 +21,24 @@ from uw_segmentation.ros.settings import segmenter_settings
 
 # Numba then prints a line whenever it loads or compiles a kernel.
 TRACE_KERNELS = {'NUMBA_DEBUG_CACHE': '1'}
+
+_USERS_METHOD = """
+import sys
+
+import uw_segmentation as uw
+from uw_segmentation.core.parameters import Parameter
+
+assert sys.modules.get('scipy', 'not loaded') is not None, 'importing SciPy is blocked'
+
+class Settings(uw.PipelineSettings):
+    RETIRED = {'old': Parameter(True, 'Leave it out.')}
+
+class Bright(uw.Algorithm):
+    SETTINGS = Settings
+
+    def segment(self, frame):
+        return uw.Segmentation(frame.raw[..., 2] > 200)
+"""
 
 
 @pytest.fixture(scope='module')
@@ -136,7 +156,8 @@ def test_a_live_change_keeps_the_background_and_a_bad_one_changes_nothing(gsm):
     assert repr(gsm.get('max_gap')) == '4.0'
 
     for change, reason in [
-        ({'threads': -1}, 'threads accepts a whole number of at least 0'),
+        ({'threads': -1}, 'threads accepts a whole number'),
+        ({'working_size': 1e19}, 'working_size accepts a whole number from 0 to 2147483647'),
         ({'ignore_mask': '/no/such.png'}, '/no/such.png'),
         ({'min_arae': 3}, "Did you mean 'min_area'"),
     ]:
@@ -155,6 +176,16 @@ def test_a_preset_moves_only_the_values_that_the_user_left_alone(gsm):
     assert (gsm.get('max_rate'), gsm.get('threads')) == (15.0, 2)
     assert gsm.set(preset='default', threads=0).successful
     assert gsm.get('max_rate') == 0.0
+
+
+def test_a_users_method_may_import_scipy_and_retire_a_parameter(rig, tmp_path):
+    (tmp_path / 'lab.py').write_text(_USERS_METHOD)
+    environment = {'PYTHONPATH': os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get('PYTHONPATH')])])}
+    process = rig.start('kmeans', {'method': 'lab:Bright', 'old': False}, environment=environment)
+    camera = Camera(rig, 'kmeans').connect()
+    assert camera.set(old=True).successful
+    assert camera.show(picture(left=40))[1]['largest_area_px'] == 900
+    assert rig.log(process).count('Retired, and ignored: old. Leave it out.') >= 1
 
 
 def test_rotate_turns_the_mask(gsm):

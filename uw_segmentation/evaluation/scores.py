@@ -1,4 +1,7 @@
-"""Scores of masks against truth. Foreground is the positive class, and an undefined score is left out."""
+"""Scores of masks. A mask and its truth go in; counts that can be added up, and scores from them, come out.
+
+Foreground is the positive class, and an undefined score is left out.
+"""
 
 import math
 from dataclasses import astuple, dataclass
@@ -16,9 +19,17 @@ _BOUNDARY_TOLERANCE = 0.008
 SCORE_NAMES = ('precision', 'recall', 'f1', 'iou', 'miou', 'mcc', 'wrong_pixels', 'validity')
 
 
-def _check_sizes(mask: Image, truth: Image) -> None:
+def _checked_labels(mask: Image, truth: Image) -> Image:
+    """The truth in CDnet's labels. A pair that cannot be scored raises `ValueError`."""
     if mask.shape != truth.shape or mask.ndim != 2:
         raise ValueError(f'A mask of shape {mask.shape} cannot be scored against truth of shape {truth.shape}.')
+    for picture in (mask, truth):
+        if picture.dtype.kind not in 'biu':
+            raise ValueError(f'Masks and truth must be booleans or integers, not {picture.dtype}: apply a threshold.')
+    if _LAST_BACKGROUND <= int(truth.max(initial=0)) <= _FOREGROUND:
+        return truth
+    labels: Image = (truth > 0) * np.uint8(_FOREGROUND)
+    return labels
 
 
 @dataclass(frozen=True)
@@ -32,7 +43,8 @@ class Confusion:
 
     @classmethod
     def of(cls, mask: Image, truth: Image) -> 'Confusion':
-        _check_sizes(mask, truth)
+        """The mask is foreground where it is not 0. The truth is in CDnet's labels, booleans or object numbers."""
+        truth = _checked_labels(mask, truth)
         found, foreground, background = mask > 0, truth == _FOREGROUND, truth <= _LAST_BACKGROUND
         hits, alarms, positives, negatives = (
             int(np.count_nonzero(pixels)) for pixels in (found & foreground, found & background, foreground, background)
@@ -57,9 +69,9 @@ class Confusion:
             'iou': (tp, tp + wrong),
             'miou': (tp * (tn + wrong) + tn * (tp + wrong), 2 * (tp + wrong) * (tn + wrong)),
             'mcc': (tp * tn - fp * fn, math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn))),
-            'validity': (100 * (tp + fn) - 200 * wrong, tp + fn),
+            'validity': (100 * (tp + fn) - 200 * wrong, tp + fn),  # Chen's: 100% less twice the relative error
         }
-        scores = {name: above / below for name, (above, below) in ratios.items() if below}
+        scores = {name: numerator / divisor for name, (numerator, divisor) in ratios.items() if divisor}
         if tp + tn + wrong:
             scores['wrong_pixels'] = wrong
         return {name: scores[name] for name in SCORE_NAMES if name in scores}
@@ -81,7 +93,7 @@ class BoundaryMatch:
 
     @classmethod
     def of(cls, mask: Image, truth: Image, tolerance_px: int | None = None) -> 'BoundaryMatch':
-        _check_sizes(mask, truth)
+        truth = _checked_labels(mask, truth)
         radius = tolerance_px or math.ceil(_BOUNDARY_TOLERANCE * math.hypot(*mask.shape))
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
         true_region = truth == _FOREGROUND

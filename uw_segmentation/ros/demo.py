@@ -1,4 +1,4 @@
-"""The demo: an experiment for each method, on real nodes, watched by one more."""
+"""Runs the demo scene through real nodes. Methods go in; the scores, speed and a picture of each come out."""
 
 import contextlib
 import statistics
@@ -24,7 +24,8 @@ from ..imaging.drawing import as_bgr
 from ..media.images import Decoder
 from ..media.settings import DecodeSettings
 from .environment import isolate, prepare_for_ros
-from .messages import METRICS_DEPTH, ImageMessage, decoded, stamp_ns, values_of
+from .messages import IMAGE_DEPTH, METRICS_DEPTH, ImageMessage, decoded, stamp_ns, values_of
+from .nodes.base import TICK_S
 from .plans import Experiment, NodePlan
 from .processes import running
 
@@ -33,6 +34,9 @@ _PICTURES = {
     'mask': ('{}/mask', RawImage),
     'overlay': ('{}/overlay/compressed', CompressedImage),
 }
+# The caption in each picture's top left corner.
+_CAPTION_CORNER, _CAPTION_START, _CAPTION_SCALE = (210, 32), (10, 23), 0.7
+_DARK_GREY, _WHITE = (48, 48, 48), (255, 255, 255)
 
 
 @dataclass(frozen=True)
@@ -53,27 +57,31 @@ class _Watcher:
         self.times: list[float] = []
         self.processing_ms: list[float] = []
         self._by_stamp: dict[int, dict[str, ImageMessage]] = {}
-        self._whole: dict[str, ImageMessage] = {}
-        node.create_subscription(DiagnosticArray, f'/{method}_demo/{method}/metrics', self._hear, METRICS_DEPTH)
+        self._last_complete: dict[str, ImageMessage] = {}
+        node.create_subscription(DiagnosticArray, f'/{method}_demo/{method}/metrics', self._on_metrics, METRICS_DEPTH)
         for label, (topic, kind) in _PICTURES.items():
-            node.create_subscription(kind, f'/{method}_demo/{topic.format(method)}', partial(self._see, label), 10)
+            node.create_subscription(
+                kind, f'/{method}_demo/{topic.format(method)}', partial(self._on_picture, label), IMAGE_DEPTH
+            )
 
-    def _hear(self, answer: DiagnosticArray) -> None:
+    def _on_metrics(self, answer: DiagnosticArray) -> None:
         self.times.append(time.monotonic())
         self.processing_ms.append(values_of(answer)['processing_ms'])
 
-    def _see(self, label: str, message: ImageMessage) -> None:
+    def _on_picture(self, label: str, message: ImageMessage) -> None:
         pictures = self._by_stamp.setdefault(stamp_ns(message.header), {})
         pictures[label] = message
         if len(pictures) == len(_PICTURES):
-            self._whole = self._by_stamp.pop(stamp_ns(message.header))
+            self._last_complete = self._by_stamp.pop(stamp_ns(message.header))
 
     def outcome(self, scores: dict[str, float]) -> Outcome:
-        panels = [as_bgr(decoded(self._whole[label], Decoder(DecodeSettings()))).copy() for label in _PICTURES]
+        panels = [as_bgr(decoded(self._last_complete[label], Decoder(DecodeSettings()))).copy() for label in _PICTURES]
         for label, panel in zip(_PICTURES, panels, strict=True):
             caption = f'{self.method}: {label}'
-            cv2.rectangle(panel, (0, 0), (210, 32), (48, 48, 48), cv2.FILLED)
-            cv2.putText(panel, caption, (10, 23), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (255, 255, 255), 1, cv2.LINE_AA)
+            cv2.rectangle(panel, (0, 0), _CAPTION_CORNER, _DARK_GREY, cv2.FILLED)
+            cv2.putText(
+                panel, caption, _CAPTION_START, cv2.FONT_HERSHEY_SIMPLEX, _CAPTION_SCALE, _WHITE, 1, cv2.LINE_AA
+            )
         rate = (len(self.times) - 1) / (self.times[-1] - self.times[0])
         return Outcome(
             self.method, len(self.times), rate, statistics.median(self.processing_ms), scores, np.hstack(panels)
@@ -103,7 +111,7 @@ def run_demo(methods: tuple[str, ...], seconds: float) -> Iterator[Outcome]:
         for method, experiment, servers, watcher in runs:
             replay = start(experiment.replay, method)
             while all(process.poll() is None for process in (replay, *servers)):
-                rclpy.spin_once(node, timeout_sec=0.1)
+                rclpy.spin_once(node, timeout_sec=TICK_S)
             if replay.poll() != 0:
                 raise ValueError(f'A node of the {method} demo failed, for the reason above.')
             yield watcher.outcome(experiment.finish()['scores'])

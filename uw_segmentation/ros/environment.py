@@ -1,4 +1,4 @@
-"""Where the package is installed, and the environment that its processes need. This imports no ROS."""
+"""Finds the installed executables and profile, and sets up the environment of a ROS process. This imports no ROS."""
 
 import contextlib
 import ctypes
@@ -16,6 +16,9 @@ _PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILE
 _KILTED_RCLPY = 9
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_LARGEST_HEAP_BLOCK_BYTES, _FREE_HEAP_KEPT_BYTES = 32 << 20, 128 << 20
+# The ports of higher domains collide with those that Linux hands out, and lower ones are popular.
+_PRIVATE_DOMAINS = range(20, 102)
 
 
 def _prefix() -> Path | None:
@@ -54,8 +57,8 @@ def _keep_freed_frames() -> None:
     # rclpy copies each frame three times. Were those buffers handed back to the system, faulting them in again
     # would take longer than segmenting the frame.
     if mallopt := getattr(ctypes.CDLL(None), 'mallopt', None):
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, _FREE_HEAP_KEPT_BYTES)
 
 
 def _is_writable(folder: str | Path) -> bool:
@@ -69,10 +72,9 @@ def _is_writable(folder: str | Path) -> bool:
 
 def isolate() -> None:
     """Keep this process and its children off the network, and in a domain that is unlikely to be in use."""
-    for way_out in ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'FASTDDS_BUILTIN_TRANSPORTS', *_PROFILE_VARIABLES):
-        os.environ.pop(way_out, None)
+    for variable in ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'FASTDDS_BUILTIN_TRANSPORTS', *_PROFILE_VARIABLES):
+        os.environ.pop(variable, None)
     os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
     if os.environ.get('ROS_DISTRO') == 'humble':
         os.environ['ROS_LOCALHOST_ONLY'] = '1'
-    # The ports of higher domains collide with those that Linux hands out.
-    os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().randint(20, 101))
+    os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().choice(_PRIVATE_DOMAINS))

@@ -1,4 +1,4 @@
-"""Turns plans into launch actions."""
+"""The body of both launch files. Launch arguments go in; the actions that start the planned nodes come out."""
 
 import difflib
 import sys
@@ -15,9 +15,11 @@ from launch_ros.utilities import prefix_namespace
 
 from ..core.parameters import check_names
 from .environment import PACKAGE
-from .plans import Arguments, Experiment, NodePlan, plan_segmentation
+from .plans import Arguments, Experiment, NodePlan, method_arguments, plan_segmentation
 
 Starter = Callable[[Arguments, str], list[Any]]
+
+_TYPO_SIMILARITY = 0.8
 
 
 def describe(launch_file: str, descriptions: dict[str, str], start: Starter) -> LaunchDescription:
@@ -25,16 +27,17 @@ def describe(launch_file: str, descriptions: dict[str, str], start: Starter) -> 
         given = context.launch_configurations
         arguments = {name: given[name] for name in descriptions}
         namespace = prefix_namespace(given.get('ros_namespace'), arguments['namespace'] or None) or ''
+        arguments |= {name: given.get(name, '') for name in method_arguments(arguments, namespace)}
         # Launch itself ignores an argument that it does not know. Under another file, that may be its argument.
-        strangers = [name for name in given if name not in descriptions and not name.startswith('launch-')]
+        unknown = [name for name in given if name not in arguments and not name.startswith('launch-')]
         if Path(launch_file).name in (Path(word).name for word in sys.argv):
-            check_names(strangers, descriptions, 'launch argument')
-        doubts = [
+            check_names(unknown, arguments, 'launch argument')
+        hints = [
             LogInfo(msg=f'Ignoring the launch argument {name!r}. Did you mean {nearest!r}?')
-            for name in strangers
-            for nearest in difflib.get_close_matches(name, descriptions, n=1, cutoff=0.8)
+            for name in unknown
+            for nearest in difflib.get_close_matches(name, arguments, n=1, cutoff=_TYPO_SIMILARITY)
         ]
-        return doubts + start(arguments, namespace)
+        return hints + start(arguments, namespace)
 
     declarations = [
         DeclareLaunchArgument(name, default_value='', description=text) for name, text in descriptions.items()

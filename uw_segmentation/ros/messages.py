@@ -1,4 +1,4 @@
-"""Between ROS messages and arrays or numbers."""
+"""Converts both ways: ROS messages to arrays, stamps and numbers, and those to messages."""
 
 import array
 from collections.abc import Mapping
@@ -20,6 +20,7 @@ ImageMessage: TypeAlias = RawImage | CompressedImage
 IMAGE_DEPTH, METRICS_DEPTH = 5, 100
 
 _SECOND_NS = 10**9
+_JPEG_QUALITY = 85
 
 
 def stamp_ns(header: Header) -> int:
@@ -53,7 +54,7 @@ def png_message(mask: Image, header: Header) -> CompressedImage:
 
 def jpeg_message(picture: Image, header: Header) -> CompressedImage:
     message = CompressedImage(header=header, format='bgr8; jpeg compressed bgr8')
-    return _filled(message, cv2.imencode('.jpg', picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1])
+    return _filled(message, cv2.imencode('.jpg', picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1])
 
 
 def _filled(message: ImageMessage, content: Image) -> ImageMessage:

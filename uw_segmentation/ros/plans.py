@@ -1,4 +1,7 @@
-"""What the launch files and the demo start, as plain data. This imports no ROS."""
+"""What the launch files and the demo start. Launch arguments go in; a checked `NodePlan` for each node comes out.
+
+This imports no ROS.
+"""
 
 import json
 from collections.abc import Mapping
@@ -8,14 +11,16 @@ from typing import Any
 
 from .. import __version__
 from ..core.parameter_file import read_parameter_file
-from ..core.parameters import Parameter, declared, resolve
+from ..core.parameters import Parameter, declared, resolve, retired, without_retired
 from ..media.selection import Selection
 from ..media.settings import DecodeSettings
-from ..methods.registry import METHODS, find_method
+from ..methods.registry import METHODS, find_method, node_name
 from .settings import ReplaySettings, segmenter_settings
 
 SCORES, SUMMARY = 'scores.csv', 'summary.json'
 _FORMAT_VERSION = 1
+_DEFAULT_METHOD = 'gsm'
+_NOT_PARAMETERS = ('method', 'namespace', 'params_file')
 # Long enough for a small computer to compile the kernels.
 _EXPERIMENT_TIMEOUT_S = 900.0
 _SIM_TIME = Parameter(False, 'Use the time on /clock.', name='use_sim_time')
@@ -56,7 +61,10 @@ def _node_arguments() -> dict[str, str]:
         for name, declaration in declared(segmenter_settings(method)).items():
             by_name.setdefault(name, {})[method] = declaration
     return {
-        'method': f'One of {", ".join(METHODS)}; it also names the node. Default: gsm.',
+        'method': (
+            f'One of {", ".join(METHODS)}, or your own as an entry point or module:Class, whose parameters are '
+            'then arguments too. It also names the node. Default: gsm.'
+        ),
         'namespace': 'The namespace of the nodes and their relative topics.',
         'params_file': 'A ROS parameter file. It overrides the preset, and arguments override it.',
         _SIM_TIME.name: _described(_SIM_TIME),
@@ -79,26 +87,42 @@ def _described(declaration: Parameter) -> str:
     return f'{declaration.help} Accepts {declaration.accepts}{unit}.{default}'
 
 
+def method_arguments(arguments: Arguments, namespace: str) -> list[str]:
+    """The arguments that the chosen method takes. Those of a user's own method cannot be declared in advance."""
+    group = segmenter_settings(_method_and_file(arguments, namespace)[0])
+    return [*declared(group), *retired(group)]
+
+
+def _method_and_file(arguments: Arguments, namespace: str) -> tuple[str, dict[str, Any]]:
+    """The method, which the parameter file may name, and the file's other values."""
+    method, path = arguments.get('method'), arguments.get('params_file')
+    from_file = read_parameter_file(path, node_name(method or _DEFAULT_METHOD), namespace) if path else {}
+    named_in_file = str(from_file.pop('method', _DEFAULT_METHOD))
+    return method or named_in_file, from_file
+
+
 def _segmenter(arguments: Arguments, namespace: str) -> NodePlan:
     """Only the values that the user chose are passed on, checked."""
-    given = {name: arguments[name] for name in _node_arguments() if arguments.get(name)}
-    given.pop('namespace', None)
-    if path := given.pop('params_file', None):
-        given = read_parameter_file(path, given.get('method', 'gsm'), namespace) | given
-    method = str(given.pop('method', 'gsm'))
+    method, from_file = _method_and_file(arguments, namespace)
+    group = segmenter_settings(method)
+    # With the parameters of our other methods, so that giving one of those is refused.
+    names = [*_node_arguments(), *declared(group), *retired(group)]
+    given = {name: arguments[name] for name in names if arguments.get(name) and name not in _NOT_PARAMETERS}
+    given = without_retired(group, from_file | given)
     parameters: dict[str, Any] = {'method': method}
     if _SIM_TIME.name in given:
         parameters[_SIM_TIME.name] = _SIM_TIME.coerce(given.pop(_SIM_TIME.name))
-    settings = resolve(segmenter_settings(method), given)
+    settings = resolve(group, given)
     parameters |= {name: getattr(settings, name) for name in given}
-    return NodePlan('gsm_node' if find_method(method).needs_video else 'kmeans_node', method, parameters)
+    return NodePlan('gsm_node' if find_method(method).needs_video else 'kmeans_node', node_name(method), parameters)
 
 
 def plan_segmentation(arguments: Arguments, namespace: str = '') -> list[NodePlan]:
     segmenter = _segmenter(arguments, namespace)
     plans = [segmenter]
     if source := arguments.get('input'):
-        parameters = {'input': source, 'method': segmenter.name, 'wait_for': segmenter.name, 'loop': True}
+        method = segmenter.parameters['method']
+        parameters = {'input': source, 'method': method, 'wait_for': segmenter.name, 'loop': True}
         plans.append(NodePlan('replay_node', 'replay', parameters))
     if topic := arguments.get('image_topic'):
         for plan in plans:
@@ -116,7 +140,7 @@ class Experiment:
         if (self.out / SUMMARY).exists() or (self.out / SCORES).exists():
             raise ValueError(f'{self.out} already holds scores. Give out another folder.')
         self.segmenter = _segmenter(arguments, namespace)
-        self._method = self.segmenter.name
+        self._method, node = self.segmenter.parameters['method'], self.segmenter.name
         self._settings = resolve(segmenter_settings(self._method), self._own_parameters())
 
         source = {name: arguments[name] for name in ('input', 'truth', *declared(Selection)) if arguments.get(name)}
@@ -124,14 +148,14 @@ class Experiment:
         source |= {name: getattr(self._settings, name) for name in (*declared(DecodeSettings), 'frame_rate')}
         for name in declared(DecodeSettings):
             self.segmenter.parameters.pop(name, None)
-        driving = {'method': self._method, 'wait_for': f'{self._method},evaluation', 'timeout': _EXPERIMENT_TIMEOUT_S}
+        driving = {'method': self._method, 'wait_for': f'{node},evaluation', 'timeout': _EXPERIMENT_TIMEOUT_S}
         self._replay = resolve(ReplaySettings, source, driving, {'speed': 0})
         if not self._replay.truth and self._replay.input != 'demo':
             raise ValueError(f'truth must say where the masks of {self._replay.input} are.')
 
         self.replay = NodePlan('replay_node', 'replay', {k: v for k, v in vars(self._replay).items() if v != ''})
         self._unfinished = self.out / f'{SCORES}.partial'
-        remappings = {'mask': f'{self._method}/mask'}
+        remappings = {'mask': f'{node}/mask'}
         self.evaluation = NodePlan('evaluation_node', 'evaluation', {'csv': str(self._unfinished)}, remappings)
 
     def _own_parameters(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Runs installed nodes as processes, where there is no `ros2 launch`."""
+"""Runs installed nodes where there is no `ros2 launch`. A `NodePlan` goes in; its running process comes out."""
 
 import contextlib
 import subprocess

@@ -1,4 +1,4 @@
-"""The nodes' parameters. Launch files and the command line read them too, so this imports no ROS."""
+"""Declares the nodes' parameters. Launch files and the command line read them too, so this imports no ROS."""
 
 import functools
 from dataclasses import dataclass, make_dataclass
@@ -8,7 +8,9 @@ from ..core.settings import StreamSettings
 from ..imaging.color.settings import CorrectorSettings
 from ..media.selection import Selection
 from ..media.settings import DecodeSettings
-from ..methods.registry import METHODS, find_method
+from ..methods.registry import find_method
+
+_LAUNCH_ARGUMENTS = ('method', 'namespace', 'params_file', 'use_sim_time', 'image_topic', 'input', 'truth', 'out')
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,11 @@ class ColorNodeSettings(CorrectorSettings, CameraSettings):
 @functools.cache
 def segmenter_settings(method: str) -> type[CameraSettings]:
     """The parameters of the node that runs `method`."""
-    return make_dataclass('SegmenterSettings', [], bases=(find_method(method).settings, CameraSettings), frozen=True)
+    own = find_method(method).settings
+    taken = {*declared(SubscriptionSettings), *declared(DecodeSettings), *declared(Selection), *_LAUNCH_ARGUMENTS}
+    if clashes := sorted(taken.intersection(declared(own))):
+        raise ValueError(f'The method {method} declares the parameter {clashes[0]!r}, but that name is taken.')
+    return make_dataclass('SegmenterSettings', [], bases=(own, CameraSettings), frozen=True)
 
 
 _FRAME_RATE = declared(StreamSettings)['frame_rate']
@@ -54,7 +60,6 @@ class ReplaySettings(DecodeSettings, Selection):
         'auto',
         "The method that is fed, which chooses the demo's truth and whether separate photographs reset it; "
         "auto goes by the subscriber's name.",
-        choices=('auto', *METHODS),
     )
     speed: float = parameter(
         1.0, 'The fastest playback, as a multiple of real time; 0 goes as fast as frames are answered.', minimum=0
@@ -64,11 +69,19 @@ class ReplaySettings(DecodeSettings, Selection):
         '', 'Nodes that must subscribe and answer, separated by commas. Without any, the first subscriber will do.'
     )
     timeout: float = parameter(
-        0.0, 'Fail after waiting this long for a subscriber or an answer; 0 waits for ever.', unit='s', minimum=0
+        0.0,
+        'Fail after waiting this long for a subscriber or an answer; 0 waits for ever, except for a mask.',
+        unit='s',
+        minimum=0,
     )
     frame_rate: float = parameter(
         _FRAME_RATE.default, _FRAME_RATE.help, unit='Hz', minimum=_FRAME_RATE.minimum, maximum=_FRAME_RATE.maximum
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.method != 'auto':
+            find_method(self.method)
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What every node has: parameters that mirror a `Settings` group, a steady clock, and a way to stop."""
+"""What every node has: a steady clock, a way to stop, and parameters. ROS's values go in; `Settings` come out."""
 
 import math
 from collections.abc import Callable
@@ -10,9 +10,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
-from ...core.parameters import Parameter, SettingsT, declared, resolve
+from ...core.parameters import Parameter, SettingsT, declared, resolve, without_retired
 
 TICK_S = 0.1
+LOG_INTERVAL_S = 5.0
+"""A warning that could come with every frame is logged only this often."""
 
 
 class Stopped(Exception):
@@ -32,9 +34,9 @@ class BaseNode(Node):
             name: parameter.value for name, parameter in self.get_parameters_by_prefix('').items() if _is_ours(name)
         }
         """The values that the user chose. A preset supplies only the others."""
-        self._spinner = SingleThreadedExecutor()
-        self._spinner.add_node(self)
-        self._mirroring = False
+        self._own_executor = SingleThreadedExecutor()
+        self._own_executor.add_node(self)
+        self._syncing = False
         # A signal handler runs only once Python does.
         self.every(TICK_S, self.tick)
 
@@ -56,25 +58,27 @@ class BaseNode(Node):
     def spin_once(self, timeout_s: float | None = None) -> None:
         if self._stop_requested:
             raise Stopped
-        self._spinner.spin_once(timeout_s)
+        self._own_executor.spin_once(timeout_s)
 
     def declare_settings(self, group: type[SettingsT], apply: Callable[[SettingsT], None] | None = None) -> SettingsT:
         """Declare the parameters of `group`. They change live through `apply`, or are read-only without it."""
+        self.given = without_retired(group, self.given)
         settings = resolve(group, self.given)
         for name, declaration in declared(group).items():
             self.redeclare(name, getattr(settings, name), _descriptor(declaration, read_only=apply is None))
 
-        def mirror() -> None:
+        def sync_parameters() -> None:
             # A new preset moves other values too, and `3` is stored as 3.0. Neither can be set inside `on_set`.
             values = vars(resolve(group, self.given)).items()
             stale = [(name, value) for name, value in values if repr(self.get_parameter(name).value) != repr(value)]
-            self._mirroring = True
+            self._syncing = True
             self.set_parameters([RosParameter(name, value=value) for name, value in stale])
-            self._mirroring = False
+            self._syncing = False
 
         def on_set(parameters: list['RosParameter[Any]']) -> SetParametersResult:
             changes = {parameter.name: parameter.value for parameter in parameters if _is_ours(parameter.name)}
-            if changes and not self._mirroring:
+            changes = without_retired(group, changes)
+            if changes and not self._syncing:
                 try:
                     changed = resolve(group, self.given, changes)
                     if apply is not None:
@@ -86,7 +90,7 @@ class BaseNode(Node):
                 after_set.trigger()
             return SetParametersResult(successful=True)
 
-        after_set = self.create_guard_condition(mirror)
+        after_set = self.create_guard_condition(sync_parameters)
         self.add_on_set_parameters_callback(on_set)
         return settings
 

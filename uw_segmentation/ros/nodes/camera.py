@@ -1,4 +1,4 @@
-"""What the three camera nodes share.
+"""What the camera nodes share. Messages on `image_raw` go in; `~/metrics` for each, and diagnostics, come out.
 
 The main thread receives every frame, so that drops are counted and services and diagnostics stay prompt under any
 load. A second thread decodes, processes and publishes. While there is time to spare the main thread does that
@@ -22,16 +22,18 @@ from ...media.images import BadFrame, Decoder
 from ..messages import METRICS_DEPTH, ImageMessage, decoded, header_at, stamp_ns, status_message
 from ..settings import CameraSettings
 from .backlog import Backlog
-from .base import BaseNode
+from .base import LOG_INTERVAL_S, BaseNode
 from .feed import Feed
 from .health import Event, Health
 
 _RECEIVE_DEPTH = 10
-_LOG_INTERVAL_S = 5.0
+_DIAGNOSTICS_DEPTH = 10
+_REPORT_INTERVAL_S = 1.0
 
 
 class CameraNode(BaseNode):
     def settings_group(self) -> type[CameraSettings]:
+        """The node's parameters."""
         raise NotImplementedError
 
     def set_up(self, settings: Any) -> None:
@@ -39,7 +41,7 @@ class CameraNode(BaseNode):
         raise NotImplementedError
 
     def warm_up(self) -> None:
-        """Reach every kernel."""
+        """Compile or load every kernel, so that no frame waits for one."""
         raise NotImplementedError
 
     def configure(self, settings: Any) -> None:
@@ -50,13 +52,18 @@ class CameraNode(BaseNode):
         """Start afresh."""
         raise NotImplementedError
 
-    def process(self, frame: Image, header: Header) -> None:
-        """Publish the frame's outputs, and `answer` it."""
+    def process(self, message: ImageMessage) -> None:
+        """`decode` the message, publish its outputs, and `answer` it."""
         raise NotImplementedError
+
+    def decode(self, message: ImageMessage) -> Image:
+        """The message's frame. A bad one raises `BadFrame`, which is answered for the subclass."""
+        return decoded(message, self._decoder)
 
     def answer(
         self, header: Header, values: Mapping[str, float], text: str = '', level: bytes = DiagnosticStatus.OK
     ) -> None:
+        """Publish the one message on `~/metrics` that each frame gets."""
         self._metrics.publish(status_message(header, self.get_name(), values, text, level))
 
     def run(self) -> None:
@@ -69,13 +76,13 @@ class CameraNode(BaseNode):
         self._health = Health()
         self._busy = threading.Lock()
         self._enabled, self._warm = True, False
-        self._problem = self._last_verdict = self._logged = ''
+        self._last_bad_frame = self._last_diagnosis = self._logged = ''
         self._feed = Feed(self, 'image_raw', self._receive, _RECEIVE_DEPTH)
         self._metrics = self.create_publisher(DiagnosticArray, '~/metrics', METRICS_DEPTH)
-        self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', _DIAGNOSTICS_DEPTH)
         self.create_service(Trigger, '~/reset', self._reset)
         self.create_service(SetBool, '~/enable', self._enable)
-        self.every(1.0, self._report)
+        self.every(_REPORT_INTERVAL_S, self._report)
         self._warmed = self.create_guard_condition(self.tick)
 
         worker = threading.Thread(target=self._work, daemon=True)
@@ -85,7 +92,7 @@ class CameraNode(BaseNode):
                 self.spin_once()
             raise ValueError('Processing stopped on the error above.')
         finally:
-            self._busy.acquire()  # for good: the frame in hand is the last
+            self._busy.acquire()  # never released, so that no frame starts while the node is being destroyed
 
     def tick(self) -> None:
         if self._warm:
@@ -97,7 +104,7 @@ class CameraNode(BaseNode):
             self.answer(message.header, {'skipped': 1, 'valid': 0}, 'Disabled.', DiagnosticStatus.WARN)
             return
         if self._backlog.has_time_to_spare():
-            self._attend(message, time.monotonic())
+            self._process_in_turn(message, time.monotonic())
             return
         for dropped, _ in self._backlog.put((message, time.monotonic())):
             self._health.count('dropped')
@@ -109,27 +116,26 @@ class CameraNode(BaseNode):
         self._warm = True
         self._warmed.trigger()
         while True:
-            self._attend(*self._backlog.take())
+            self._process_in_turn(*self._backlog.take())
 
-    def _attend(self, message: ImageMessage, received_at: float) -> None:
+    def _process_in_turn(self, message: ImageMessage, received_at: float) -> None:
         with self._busy:
             start = time.monotonic()
-            self._handle(message, received_at)
-            self._backlog.took(time.monotonic() - start)
+            self._process_or_skip(message, received_at)
+            self._backlog.note_duration(time.monotonic() - start)
 
-    def _handle(self, message: ImageMessage, received_at: float) -> None:
+    def _process_or_skip(self, message: ImageMessage, received_at: float) -> None:
         try:
-            frame = decoded(message, self._decoder)
+            self.process(message)
         except BadFrame as error:
-            self._problem = str(error)
+            self._last_bad_frame = str(error)
             self._health.count('bad')
-            self.get_logger().warning(f'Skipped a bad frame. {error}', throttle_duration_sec=_LOG_INTERVAL_S)
-            self.answer(message.header, {'skipped': 1, 'valid': 0}, self._problem, DiagnosticStatus.ERROR)
+            self.get_logger().warning(f'Skipped a bad frame. {error}', throttle_duration_sec=LOG_INTERVAL_S)
+            self.answer(message.header, {'skipped': 1, 'valid': 0}, self._last_bad_frame, DiagnosticStatus.ERROR)
             return
-        self.process(frame, message.header)
         end, stamp, now = time.monotonic(), stamp_ns(message.header), self.get_clock().now().nanoseconds
         self._health.count('processed')
-        self._health.time((end - received_at) * 1e3, (now - stamp) / 1e6 if stamp and now else None)
+        self._health.note_delays((end - received_at) * 1e3, (now - stamp) / 1e6 if stamp and now else None)
 
     def _apply(self, settings: CameraSettings) -> None:
         with self._busy:
@@ -155,21 +161,21 @@ class CameraNode(BaseNode):
 
     def _report(self) -> None:
         values, recent = self._health.report()
-        level, text = self._verdict(recent)
+        level, text = self._diagnosis(recent)
         header = header_at(self.get_clock().now().nanoseconds, '')
         message = status_message(header, self.resolve_topic_name('~')[1:], values, text, level)
         message.status[0].hardware_id = self._feed.name
         self._diagnostics.publish(message)
         if self._health.silent:
-            if text == self._last_verdict != self._logged:  # one that passes within a second is part of starting up
+            if text == self._last_diagnosis != self._logged:  # one that passes within a second is part of starting up
                 self._logged = text
                 self.get_logger().warning(text)
         elif self._logged:
             self._logged = ''
             self.get_logger().info('Frames are arriving.')
-        self._last_verdict = text
+        self._last_diagnosis = text
 
-    def _verdict(self, recent: Counter[Event]) -> tuple[bytes, str]:
+    def _diagnosis(self, recent: Counter[Event]) -> tuple[bytes, str]:
         if not self._warm:
             return DiagnosticStatus.WARN, 'Loading kernels. Compiling them is slow: `uw-seg warmup` does it in advance.'
         if self._health.silent:
@@ -178,7 +184,7 @@ class CameraNode(BaseNode):
             return DiagnosticStatus.WARN, 'Disabled.'
         if recent['bad']:
             level = DiagnosticStatus.WARN if recent['processed'] else DiagnosticStatus.ERROR
-            return level, f'Skipping bad frames. {self._problem}'
+            return level, f'Skipping bad frames. {self._last_bad_frame}'
         if recent['dropped'] and not self._settings.max_rate:
             return DiagnosticStatus.WARN, 'Overloaded: dropping frames to stay on the newest.'
         return DiagnosticStatus.OK, 'Running.'

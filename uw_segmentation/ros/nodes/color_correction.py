@@ -1,14 +1,12 @@
-"""`color_correction_node`."""
+"""`color_correction_node`. Camera frames go in; corrected ones and their metrics come out."""
 
 from typing import Any
 
 from sensor_msgs.msg import Image as RawImage
-from std_msgs.msg import Header
 
-from ...core.types import Image
 from ...imaging.color.corrector import ColorCorrector
 from ...pipeline import warm_up
-from ..messages import IMAGE_DEPTH, raw_message, stamp_ns
+from ..messages import IMAGE_DEPTH, ImageMessage, raw_message, stamp_ns
 from ..settings import CameraSettings, ColorNodeSettings
 from .camera import CameraNode
 
@@ -23,7 +21,7 @@ class ColorCorrectionNode(CameraNode):
         self._image = self.create_publisher(RawImage, '~/image', IMAGE_DEPTH)
 
     def warm_up(self) -> None:
-        warm_up('otsu')  # the least that reaches every colour mode
+        warm_up('otsu')  # the cheapest method whose warm-up runs every colour mode
 
     def configure(self, settings: Any) -> None:
         self._corrector.configure(**{name: getattr(settings, name) for name in vars(self._corrector.settings)})
@@ -31,6 +29,8 @@ class ColorCorrectionNode(CameraNode):
     def forget(self) -> None:
         self._corrector.reset()
 
-    def process(self, frame: Image, header: Header) -> None:
-        self._image.publish(raw_message(self._corrector.process(frame, stamp_ns(header)), header))
+    def process(self, message: ImageMessage) -> None:
+        header = message.header
+        corrected = self._corrector.process(self.decode(message), stamp_ns(header))
+        self._image.publish(raw_message(corrected, header))
         self.answer(header, self._corrector.metrics)

@@ -1,4 +1,4 @@
-"""`evaluation_node`."""
+"""`evaluation_node`. Masks and truth go in, paired by stamp; each frame's scores and the running ones come out."""
 
 from collections import deque
 from functools import partial
@@ -13,12 +13,12 @@ from ...media.images import Decoder
 from ...media.settings import DecodeSettings
 from ..messages import METRICS_DEPTH, ImageMessage, decoded, stamp_ns, status_message
 from ..settings import EvaluationSettings
-from .base import BaseNode
+from .base import LOG_INTERVAL_S, BaseNode
 from .feed import Feed
 from .score_table import ScoreTable
 
 # How many messages wait for their partner. With sparse truth most masks never get one.
-_PATIENCE = 64
+_MOST_WAITING = 64
 
 
 class EvaluationNode(BaseNode):
@@ -26,10 +26,12 @@ class EvaluationNode(BaseNode):
         settings = self.declare_settings(EvaluationSettings)
         self._table = ScoreTable(Path(settings.csv).expanduser()) if settings.csv else None
         self._total, self._frames = Confusion(), 0
-        self._waiting: dict[str, deque[ImageMessage]] = {topic: deque(maxlen=_PATIENCE) for topic in ('mask', 'truth')}
+        self._waiting: dict[str, deque[ImageMessage]] = {
+            topic: deque(maxlen=_MOST_WAITING) for topic in ('mask', 'truth')
+        }
         self._metrics = self.create_publisher(DiagnosticArray, '~/metrics', METRICS_DEPTH)
         self.create_service(Trigger, '~/reset', self._reset)
-        self._feeds = [Feed(self, topic, partial(self._receive, topic), _PATIENCE) for topic in self._waiting]
+        self._feeds = [Feed(self, topic, partial(self._receive, topic), _MOST_WAITING) for topic in self._waiting]
         self.tick()
         while True:
             self.spin_once()
@@ -52,7 +54,7 @@ class EvaluationNode(BaseNode):
             values, text, level = self._score(mask, truth), '', DiagnosticStatus.OK
         except ValueError as error:
             values, text, level = {'skipped': 1}, str(error), DiagnosticStatus.ERROR
-            self.get_logger().error(text, throttle_duration_sec=5.0)
+            self.get_logger().error(text, throttle_duration_sec=LOG_INTERVAL_S)
         self._metrics.publish(status_message(mask.header, self.get_name(), values, text, level))
 
     def _score(self, mask: ImageMessage, truth: ImageMessage) -> dict[str, float]:

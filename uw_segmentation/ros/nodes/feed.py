@@ -1,4 +1,4 @@
-"""An image subscription that follows its publisher, and can say why nothing arrives."""
+"""An image subscription that matches its publisher. A topic goes in; its messages, or why none arrive, come out."""
 
 import time
 from collections.abc import Callable
@@ -15,13 +15,15 @@ from ..environment import transport_profile
 from ..messages import ImageMessage
 
 _RAW, _COMPRESSED = 'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'
-_TYPES = {_RAW: RawImage, _COMPRESSED: CompressedImage}
+IMAGE_TYPES = {_RAW: RawImage, _COMPRESSED: CompressedImage}
 _VIDEO_TYPES = ('CompressedVideo', 'FFMPEGPacket', 'Packet')
 # A killed publisher stays in the graph for many seconds. After this much silence, another kind gets its turn.
 _PATIENCE_S = 1.5
 
 
 class _Kind(NamedTuple):
+    """A way of publishing or subscribing."""
+
     reliable: bool
     type_name: str
 
@@ -38,7 +40,8 @@ class Feed:
         self._subscription: Any = None
         self._kind: _Kind | None = None
         self._offered: list[_Kind] = []
-        self._last_news = 0.0
+        self._last_activity = 0.0
+        """When a message last came, or the subscription last changed."""
 
     def follow(self, reliability: str = 'auto') -> None:
         """Subscribe in the way that suits the topic's publishers now."""
@@ -48,14 +51,14 @@ class Feed:
 
         # Best effort sorts first, and hears both sorts of publisher.
         offered = sorted(
-            {kind(each.type_name, each.reliable) for each in self._publishers() if each.type_name in _TYPES}
+            {kind(each.type_name, each.reliable) for each in self._publishers() if each.type_name in IMAGE_TYPES}
         )
         if not offered:
             # Waiting reliably loses no first frame: a best-effort publisher does not match until we have changed.
             self._subscribe(kind(_COMPRESSED if self.name.endswith('/compressed') else _RAW, reliable=True))
         elif self._kind not in offered or set(offered) - set(self._offered):
             self._subscribe(offered[0])
-        elif time.monotonic() - self._last_news > _PATIENCE_S:
+        elif time.monotonic() - self._last_activity > _PATIENCE_S:
             self._subscribe(offered[(offered.index(self._kind) + 1) % len(offered)])
         self._offered = offered
 
@@ -87,7 +90,7 @@ class Feed:
         topics = [
             name
             for name, types in self._node.get_topic_names_and_types()
-            if any(each in _TYPES or each.endswith(_VIDEO_TYPES) for each in types)
+            if any(each in IMAGE_TYPES or each.endswith(_VIDEO_TYPES) for each in types)
             and not name.startswith(own)
             and self._node.count_publishers(name)
         ]
@@ -102,17 +105,17 @@ class Feed:
             self._node.destroy_subscription(self._subscription)
         policy = ReliabilityPolicy.RELIABLE if kind.reliable else ReliabilityPolicy.BEST_EFFORT
         self._subscription = self._node.create_subscription(
-            _TYPES[kind.type_name],
+            IMAGE_TYPES[kind.type_name],
             self._topic,
             self._receive,
             QoSProfile(depth=self._depth, reliability=policy),
             # The stock warning about a mismatch would be untrue a moment later.
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
-        if time.monotonic() - self._last_news > 2 * _PATIENCE_S or kind not in self._offered:
+        if time.monotonic() - self._last_activity > 2 * _PATIENCE_S or kind not in self._offered:
             self._node.get_logger().info(f'Subscribed to {self.name} ({kind}).')
-        self._kind, self._last_news = kind, time.monotonic()
+        self._kind, self._last_activity = kind, time.monotonic()
 
     def _receive(self, message: ImageMessage) -> None:
-        self._last_news = time.monotonic()
+        self._last_activity = time.monotonic()
         self._on_image(message)

@@ -1,4 +1,4 @@
-"""Counts what happens to frames, and sums it up for `/diagnostics`."""
+"""A node's running figures. What happens to each frame goes in; the values of `/diagnostics` come out."""
 
 import statistics
 import threading
@@ -8,7 +8,8 @@ from typing import Literal
 
 Event = Literal['received', 'processed', 'dropped', 'bad']
 
-_SILENCE_S = 2.0
+# A camera is silent after this many of its own frame intervals without a frame, within these limits.
+_SHORTEST_SILENCE_S, _LONGEST_SILENCE_S = 2.0, 10.0
 _SILENCE_INTERVALS = 3
 
 
@@ -29,7 +30,7 @@ class Health:
                 now = time.monotonic()
                 self._interval, self._received_at = now - self._received_at, now
 
-    def time(self, latency_ms: float, stamp_age_ms: float | None) -> None:
+    def note_delays(self, latency_ms: float, stamp_age_ms: float | None) -> None:
         with self._lock:
             self._latencies_ms.append(latency_ms)
             if stamp_age_ms is not None:
@@ -41,8 +42,8 @@ class Health:
         if not self._totals['received']:
             return True
         # A slow camera is not a silent one, but one long outage must not hide the next.
-        allowed = min(max(_SILENCE_S, _SILENCE_INTERVALS * self._interval), 5 * _SILENCE_S)
-        return time.monotonic() - self._received_at > (allowed if self._totals['received'] > 1 else _SILENCE_S)
+        allowed = min(max(_SHORTEST_SILENCE_S, _SILENCE_INTERVALS * self._interval), _LONGEST_SILENCE_S)
+        return time.monotonic() - self._received_at > (allowed if self._totals['received'] > 1 else _SHORTEST_SILENCE_S)
 
     def report(self) -> tuple[dict[str, float], Counter[Event]]:
         """The figures, and the events since the last report."""

@@ -1,4 +1,4 @@
-"""The executables: how a node starts and ends."""
+"""The nodes' executables. ROS arguments go in; the exit status comes out, with one line for a user's mistake."""
 
 import os
 import signal
@@ -16,7 +16,6 @@ def _main(name: str, module: str, class_name: str) -> NoReturn:
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: os._exit(0))
     os.environ.setdefault('OPENBLAS_NUM_THREADS', '1')  # its idle threads would spin beyond the `threads` parameter
-    sys.modules['scipy'] = None  # type: ignore[assignment]  # Numba would spend time and memory on loading it, unused
     status = 1
     try:
         _run(name, module, class_name)

@@ -1,12 +1,10 @@
-"""`replay_node`: publishes a recording one frame at a time, and loses none."""
+"""`replay_node`. A recording goes in; `image_raw` and `truth` come out, each frame when the last has been answered."""
 
 import time
-from collections.abc import Callable
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.duration import Duration
-from rclpy.node import Node
 from sensor_msgs.msg import Image as RawImage
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
@@ -15,32 +13,26 @@ from ...core.types import Image
 from ...evaluation.truth import with_truth
 from ...media.discovery import DEMO
 from ...media.recording import Frame, Recording
-from ...methods.registry import METHODS
-from ..messages import IMAGE_DEPTH, METRICS_DEPTH, header_at, raw_message, stamp_ns, values_of
+from ...methods.registry import METHODS, find_method
+from ..messages import IMAGE_DEPTH, METRICS_DEPTH, header_at, raw_message
 from ..settings import ReplaySettings
-from .base import BaseNode
+from .base import LOG_INTERVAL_S, BaseNode
+from .listeners import Graph, Listener, MaskListener, MetricsListener
 
 # Seeing a node does not mean that it has seen us, or the others.
 _DISCOVERY_S = 0.7
 _REMINDER_S = 10.0
-
-
-class _Listener:
-    """A node that answers each message of a topic on its `~/metrics`."""
-
-    def __init__(self, node: Node, name: str) -> None:
-        self.name = name
-        self.answer: DiagnosticArray | None = None
-        self.reset: Any = node.create_client(Trigger, f'{name}/reset')
-        node.create_subscription(DiagnosticArray, f'{name}/metrics', self._hear, METRICS_DEPTH)
-
-    def _hear(self, answer: DiagnosticArray) -> None:
-        self.answer = answer
+# A mask topic that has missed this many frames in a row is no longer waited for.
+_MOST_MISSES_IN_A_ROW = 3
+_STAMP_ADVICE = "A node must answer each frame under that frame's stamp. For a very slow one, set timeout."
 
 
 class ReplayNode(BaseNode):
     def run(self) -> None:
-        self._segmenters: list[_Listener] = []
+        self._segmenters: list[MetricsListener] = []
+        self._masks: list[MaskListener] = []
+        self._scorers: list[MetricsListener] = []
+        self._graph = Graph(self)
         self._settings = settings = self.declare_settings(ReplaySettings)
         recording = self._open()  # before waiting, so that a wrong path shows at once
         self._images = self.create_publisher(RawImage, 'image_raw', IMAGE_DEPTH)
@@ -54,101 +46,159 @@ class ReplayNode(BaseNode):
             self._images.wait_for_all_acked(Duration(seconds=1))
 
     def tick(self) -> None:
+        for masks in self._masks:
+            masks.feed.follow()
         # A node that left owes no answer, unless the user asked for it by name.
         if self._segmenters:
-            staying = self._subscribers('image_raw').union(self._required)
+            staying = self._graph.subscribers('image_raw').union(self._required)
             self._segmenters[:] = [listener for listener in self._segmenters if listener.name in staying]
 
     def _open(self) -> Recording:
         settings = self._settings
         return Recording(settings.input, settings, settings, settings.frame_rate, other_topic=settings.truth)
 
-    def _subscribers(self, topic: str) -> set[str]:
-        infos = self.get_subscriptions_info_by_topic(topic)
-        return {f'{info.node_namespace.rstrip("/")}/{info.node_name}' for info in infos}
+    @property
+    def _has_truth(self) -> bool:
+        return bool(self._settings.truth) or self._settings.input == DEMO
+
+    @property
+    def _is_experiment(self) -> bool:
+        """Whether losing a frame is a failure. A loop stands in for a camera, which goes on regardless."""
+        return bool(self._scorers or self._required) and not self._settings.loop
 
     def _meet_listeners(self) -> None:
+        graph = self._graph
+
         def missing() -> list[str]:
-            present = self._subscribers('image_raw') | self._subscribers('truth')
-            absent = [name for name in self._required if name not in present or not self._answers(name)]
+            present = graph.subscribers('image_raw') | graph.scorers()
+            absent = [name for name in self._required if name not in present]
             return absent or ([] if self._images.get_subscription_count() else [f'a node on {self._images.topic_name}'])
 
         self._wait('a subscription from', missing)
         self._pause_until(time.monotonic() + _DISCOVERY_S / 2)
-        self._segmenters = [_Listener(self, name) for name in self._subscribers('image_raw') if self._answers(name)]
-        # Whether an evaluation node gets our masks at all is known only to a user who names it.
-        self._scorers = [_Listener(self, name) for name in self._subscribers('truth') if name in self._required]
+        self._wait('masks or metrics from', lambda: [name for name in self._required if not graph.answers(name)])
+        self._add_listeners()
         self._pause_until(time.monotonic() + _DISCOVERY_S)
+        while self._add_listeners():
+            self._pause_until(time.monotonic() + _DISCOVERY_S)
 
-    def _answers(self, name: str) -> bool:
-        return not name.endswith('_UNKNOWN_') and self.count_publishers(f'{name}/metrics') > 0
+    def _add_listeners(self) -> bool:
+        """Return whether there were new ones."""
+        graph, known = self._graph, {each.name for each in (*self._segmenters, *self._masks, *self._scorers)}
+        segmenters = set(filter(graph.has_metrics, graph.subscribers('image_raw'))) - known
+        masks = graph.mask_topics(self._required) - known
+        scorers = graph.scorers() - known if self._has_truth else set()
+        self._segmenters += [MetricsListener(self, name) for name in segmenters]
+        self._masks += [MaskListener(self, topic) for topic in masks]
+        self._scorers += [MetricsListener(self, name) for name in scorers]
+        return bool(segmenters or masks or scorers)
 
-    def _needs_video(self, listener: _Listener) -> bool:
-        name = listener.name.rpartition('/')[2] if self._settings.method == 'auto' else self._settings.method
-        return name not in METHODS or METHODS[name].needs_video
+    def _needs_video(self, node_name: str = '') -> bool:
+        """Whether the node finds what moves, as we assume of one that we do not know."""
+        if self._settings.method != 'auto':
+            return find_method(self._settings.method).needs_video
+        method = METHODS.get(node_name.rpartition('/')[2])
+        return method is None or method.needs_video
+
+    def _frames(self, recording: Recording) -> Iterator[tuple[Frame, Image | None]]:
+        if not self._has_truth:
+            return ((frame, None) for frame in recording.frames())
+        moving = self._needs_video() and all(self._needs_video(listener.name) for listener in self._segmenters)
+        return with_truth(recording, self._settings.truth, moving)
 
     def _play(self, recording: Recording) -> None:
-        settings = self._settings
-        if settings.truth or settings.input == DEMO:
-            moving = settings.method == 'auto' or METHODS[settings.method].needs_video
-            pairs = with_truth(recording, settings.truth, moving and all(map(self._needs_video, self._segmenters)))
-        else:
-            pairs = ((frame, None) for frame in recording.frames())
-        due, last_offset_s, count, bad = 0.0, 0.0, 0, 0
-        for frame, truth in pairs:
-            if settings.speed:
+        self._skipped: Counter[str] = Counter()
+        due, last_offset_s, frames, bad_frames = 0.0, 0.0, 0, 0
+        for frame, truth in self._frames(recording):
+            if self._settings.speed:
                 # Time lost to a slow listener is not made up for with a burst.
-                due = max(due + (frame.offset_s - last_offset_s) / settings.speed, time.monotonic())
+                due = max(due + (frame.offset_s - last_offset_s) / self._settings.speed, time.monotonic())
                 last_offset_s = frame.offset_s
                 self._pause_until(due)
             if recording.independent:
                 self._reset_still_methods()
             self._send(frame, truth)
-            count, bad = count + 1, bad + (frame.image is None)
-        self.get_logger().info(f'Replayed {count} frames' + (f', of which {bad} were bad.' if bad else '.'))
-        if recording.source.problems:
-            raise ValueError(' '.join(recording.source.problems))
+            frames, bad_frames = frames + 1, bad_frames + (frame.image is None)
+        self.get_logger().info(
+            f'Replayed {frames} frames' + (f', of which {bad_frames} were bad.' if bad_frames else '.')
+        )
+        if problems := [*recording.source.problems, *self._losses(frames)]:
+            raise ValueError(' '.join(problems))
 
     def _send(self, frame: Frame, truth: Image | None) -> None:
         header = header_at(frame.stamp_ns, frame.frame_id or 'camera')
         if frame.image is None:
-            self.get_logger().warning(f'Frame {frame.index} is bad. {frame.problem}', throttle_duration_sec=5.0)
-        # A bad frame goes out empty, so that it is counted and answered like any other.
-        self._images.publish(RawImage(header=header) if frame.image is None else raw_message(frame.image, header))
-        answers = self._answers_to(header, frame, self._segmenters)
-        if truth is None or frame.image is None:
+            self._warn(f'Frame {frame.index} is bad. {frame.problem}')
+            # It goes out empty, so that our nodes count it. That could crash anyone else's.
+            if not self._masks:
+                self._images.publish(RawImage(header=header))
+                self._await_answers(header, frame, self._segmenters)
             return
-        self._truths.publish(raw_message(truth, header))
-        if not any('skipped' in values_of(answer) for answer in answers):
-            for answer in self._answers_to(header, frame, self._scorers):
-                if answer.status[0].level == DiagnosticStatus.ERROR:
-                    raise ValueError(f'Frame {frame.index} cannot be scored. {answer.status[0].message}')
+        self._images.publish(raw_message(frame.image, header))
+        all_answered = self._await_answers(header, frame, [*self._segmenters, *self._masks])
+        skippers = [listener.name for listener in self._segmenters if listener.skipped]
+        self._skipped.update(skippers)
+        if truth is not None:
+            self._truths.publish(raw_message(truth, header))
+            if all_answered and not skippers:
+                self._await_scores(header, frame)
 
-    def _answers_to(self, header: Header, frame: Frame, listeners: list[_Listener]) -> list[DiagnosticArray]:
-        def owing() -> list[str]:
-            return [
-                listener.name
-                for listener in listeners
-                if listener.answer is None or stamp_ns(listener.answer.header) != stamp_ns(header)
-            ]
+    def _await_scores(self, header: Header, frame: Frame) -> None:
+        self._await_answers(header, frame, self._scorers)
+        for scorer in self._scorers:
+            if scorer.skipped and self._is_experiment:
+                raise ValueError(f'Frame {frame.index} cannot be scored. {scorer.status.message}')
 
-        self._wait(f'an answer to frame {frame.index} from', owing)
-        answers = [listener.answer for listener in listeners]
+    def _await_answers(self, header: Header, frame: Frame, listeners: Sequence[Listener]) -> bool:
+        """Return whether all came. Only a segmenter's metrics are sure to, so the others get limited patience."""
+
+        def worth_waiting_for(listener: Listener) -> bool:
+            if listener in self._masks or listener in self._scorers:
+                return bool(self._settings.timeout) or not listener.overdue
+            return listener in self._segmenters  # unless it has left
+
         for listener in listeners:
-            listener.answer = None
-        return answers
+            listener.expect(header, frame.index)
+        self._wait(
+            f'an answer to frame {frame.index} from',
+            lambda: [listener.name for listener in listeners if listener.awaited and worth_waiting_for(listener)],
+        )
+        silent = [listener for listener in listeners if listener.awaited]
+        for listener in silent:
+            self._warn(f'{listener.name} did not answer frame {frame.index}.')
+            if listener.misses_in_a_row >= _MOST_MISSES_IN_A_ROW:
+                self._give_up_on(listener)
+        return not silent
+
+    def _give_up_on(self, listener: Listener) -> None:
+        text = f'{listener.name} lost {listener.misses_in_a_row} frames in a row. {_STAMP_ADVICE}'
+        if self._is_experiment:
+            raise ValueError(text)
+        self.get_logger().warning(f'{text} Going on without it.')
+        self._masks = [each for each in self._masks if each is not listener]
+        self._scorers = [each for each in self._scorers if each is not listener]
+
+    def _losses(self, frames: int) -> list[str]:
+        """A sentence for each node that missed some of an experiment's frames."""
+        lost = self._skipped + Counter({each.name: len(each.unanswered) for each in (*self._masks, *self._scorers)})
+        losses = [f'{name} lost {count} of {frames} frames.' for name, count in lost.items() if self._is_experiment]
+        if self._has_truth and not self._settings.loop:
+            late = self._graph.scorers() - {scorer.name for scorer in self._scorers}
+            losses += [f'{name} came after the start, and lost frames. Name it in wait_for.' for name in sorted(late)]
+        return losses
 
     def _reset_still_methods(self) -> None:
-        for listener in self._segmenters:
-            if not self._needs_video(listener):
+        for listener in list(self._segmenters):
+            if not self._needs_video(listener.name):
                 self._reset(listener)
 
-    def _reset(self, listener: _Listener) -> None:
+    def _reset(self, listener: MetricsListener) -> None:
         self._wait('the reset service of', lambda: [] if listener.reset.service_is_ready() else [listener.name])
         done = listener.reset.call_async(Trigger.Request()).done
         self._wait('a reset of', lambda: [] if done() else [listener.name])
 
     def _wait(self, what: str, awaited: Callable[[], list[str]]) -> None:
+        """Spin until `awaited` names no node."""
         start = reminded = time.monotonic()
         while names := awaited():
             now = time.monotonic()
@@ -163,3 +213,6 @@ class ReplayNode(BaseNode):
         self.spin_once(0.0)
         while (left := deadline - time.monotonic()) > 0:
             self.spin_once(left)
+
+    def _warn(self, text: str) -> None:
+        self.get_logger().warning(text, throttle_duration_sec=LOG_INTERVAL_S)

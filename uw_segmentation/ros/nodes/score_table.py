@@ -1,4 +1,4 @@
-"""The file of per-frame scores that `evaluation_node` writes, and its sum."""
+"""The CSV file of `evaluation_node`. Each frame's pixel counts go in, and come out again for the summary."""
 
 import csv
 from dataclasses import asdict, fields

@@ -1,4 +1,4 @@
-"""`gsm_node` and `kmeans_node`."""
+"""`gsm_node` and `kmeans_node`. Camera frames go in; masks, metrics, the target and pictures come out."""
 
 from typing import Any
 
@@ -8,11 +8,12 @@ from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 from std_msgs.msg import Float64, Header
 
+from ...core.result import Result
 from ...core.types import Image
 from ...imaging.drawing import cut_out, overlay
 from ...methods.registry import find_method
-from ...pipeline import Result, Segmenter, warm_up
-from ..messages import IMAGE_DEPTH, METRICS_DEPTH, jpeg_message, png_message, raw_message, stamp_ns
+from ...pipeline import Segmenter, warm_up
+from ..messages import IMAGE_DEPTH, METRICS_DEPTH, ImageMessage, jpeg_message, png_message, raw_message, stamp_ns
 from ..settings import CameraSettings, segmenter_settings
 from .camera import CameraNode
 from .target import Target
@@ -22,7 +23,9 @@ class SegmentationNode(CameraNode):
     def settings_group(self) -> type[CameraSettings]:
         # Which parameters there are depends on this one.
         self._method = str(self.given.pop('method', self.default_name))
-        descriptor = ParameterDescriptor(description='The method; experiments may name a baseline.', read_only=True)
+        descriptor = ParameterDescriptor(
+            description='The method: one of ours, an entry point or module:Class.', read_only=True
+        )
         self.redeclare('method', self._method, descriptor)
         return segmenter_settings(self._method)
 
@@ -39,7 +42,7 @@ class SegmentationNode(CameraNode):
         self._background = self.create_publisher(RawImage, '~/background', IMAGE_DEPTH) if has_background else None
 
     def warm_up(self) -> None:
-        warm_up(self._method)
+        warm_up(self._method, self._segmenter.settings)
 
     def configure(self, settings: Any) -> None:
         self._segmenter.configure(**vars(settings))
@@ -48,18 +51,21 @@ class SegmentationNode(CameraNode):
         self._segmenter.reset()
         self._target.release()
 
-    def process(self, frame: Image, header: Header) -> None:
+    def process(self, message: ImageMessage) -> None:
+        """A frame's way from its topic to the mask's."""
+        header = message.header
+        frame = self.decode(message)
         result = self._segmenter.process(
             frame, stamp_ns(header), on_mask=lambda mask: self._mask.publish(raw_message(mask, header))
         )
         self._publish_target(result, header)
         self._fraction.publish(Float64(data=float(result.metrics['foreground_fraction'])))
-        self.answer(header, result.metrics)
+        self.answer(header, result.metrics, '' if result.validity else f'Not valid: {result.validity.value}.')
         self._publish_pictures(frame, result.mask, header)
 
     def _publish_target(self, result: Result, header: Header) -> None:
         height, width = result.mask.shape
-        if not result.metrics['valid']:
+        if not result.validity:
             self._target.release()
         elif place := self._target.follow(result.objects, width, height):
             self._point.publish(PointStamped(header=header, point=Point(x=place[0], y=place[1])))
