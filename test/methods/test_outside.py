@@ -137,6 +137,11 @@ class Undeclared(uw.PipelineSettings):
 
 
 @dataclass(frozen=True)
+class Unannotated(uw.PipelineSettings):
+    working_size = 0
+
+
+@dataclass(frozen=True)
 class Clashing(uw.PipelineSettings):
     stride: int = uw.parameter(8, "A network's stride.")
 
@@ -149,6 +154,7 @@ class Clashing(uw.PipelineSettings):
         (answering(uw.Segmentation, SETTINGS=dict), 'PipelineSettings as its SETTINGS'),
         (answering(uw.Segmentation, SETTINGS=Undecorated), r'@dataclass\(frozen=True\) before Undecorated'),
         (answering(uw.Segmentation, SETTINGS=Undeclared), 'Undeclared.level must be declared with parameter'),
+        (answering(uw.Segmentation, SETTINGS=Unannotated), 'Unannotated.working_size a type annotation'),
         (answering(uw.Segmentation, METRICS='peak'), 'tuples of names'),
         (answering(uw.Segmentation, METRICS=('valid',)), "'valid', but that name is taken"),
         (answering(uw.Segmentation, METRICS=('peak',)), r"declares the METRICS \['peak'\], but gave \[\]"),

@@ -63,9 +63,14 @@ def _class_problem(algorithm: Any) -> str:
     settings = algorithm.SETTINGS
     if not (isinstance(settings, type) and issubclass(settings, PipelineSettings)):
         return 'must have a subclass of uw_segmentation.PipelineSettings as its SETTINGS'
-    if inspect.get_annotations(settings) and '__dataclass_fields__' not in vars(settings):
-        return f'must put @dataclass(frozen=True) before {settings.__name__}'
-    declared(settings)  # raises for a field that is no parameter
+    # Python would ignore either mistake, and leave the parameter out or at its old default.
+    annotated, parameters = inspect.get_annotations(settings), declared(settings)
+    for name, value in vars(settings).items():
+        if name in parameters or isinstance(value, dataclasses.Field):
+            if name not in annotated:
+                return f'must give {settings.__name__}.{name} a type annotation'
+            if '__dataclass_fields__' not in vars(settings):
+                return f'must put @dataclass(frozen=True) before {settings.__name__}'
     return ''
 
 
