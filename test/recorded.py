@@ -21,6 +21,8 @@ from uw_segmentation.media.selection import Selection
 IMAGE, COMPRESSED = 'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'
 FOXGLOVE, FFMPEG = 'foxglove_msgs/msg/CompressedVideo', 'ffmpeg_image_transport_msgs/msg/FFMPEGPacket'
 DIVE_NS, STEP_NS = 1_700_000_000_123_456_789, 100_000_000
+# With AVX-512, x264's macroblock tree depends on stale memory, and the same frames give different files.
+_REPEATABLE = {'mbtree': '0'}
 
 
 def numbered(count, size=(48, 64)):
@@ -58,7 +60,7 @@ def write_video(path, frames, codec='libx264', times_ms=None, options=None, muxi
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f'file:{path}', 'w', options=muxing) as container:
         container.metadata.update(tags or {})
-        stream = container.add_stream(codec, 10, options or {'g': '10'})
+        stream = container.add_stream(codec, 10, (options or {'g': '10'}) | (_REPEATABLE if codec == 'libx264' else {}))
         encoder = stream.codec_context
         encoder.height, encoder.width = frames[0].shape[:2]
         encoder.pix_fmt = {'ffv1': 'bgr0', 'mjpeg': 'yuvj420p', 'prores': 'yuv422p10le'}.get(codec, 'yuv420p')
@@ -92,8 +94,8 @@ def messages(items, topic='/camera', kind=IMAGE, stamps=None, first=0, format='j
         stamp = store.types['builtin_interfaces/msg/Time'](*divmod(stamp_ns, 10**9))
         header = store.types['std_msgs/msg/Header'](*[0] * ros1, stamp, 'camera')
         if kind == IMAGE:
-            encoding = 'bgr8' if item.ndim == 3 else 'mono8'
-            fields = header, *item.shape[:2], encoding, 0, item.strides[0], item.ravel()
+            encoding = '32FC1' if item.dtype == np.float32 else 'bgr8' if item.ndim == 3 else 'mono8'
+            fields = header, *item.shape[:2], encoding, 0, item.strides[0], item.ravel().view(np.uint8)
         elif kind == COMPRESSED:
             fields = header, format, cv2.imencode(f'.{format}', item)[1].ravel()
         else:

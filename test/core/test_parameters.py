@@ -6,9 +6,7 @@ import numpy as np
 import pytest
 
 import uw_segmentation as uw
-from uw_segmentation.core.clock import Clock
 from uw_segmentation.core.parameters import Parameter, declared, named_paths
-from uw_segmentation.core.settings import StreamSettings
 from uw_segmentation.media.demo import DemoScene
 from uw_segmentation.methods.kmeans.settings import KmeansSettings
 from uw_segmentation.methods.registry import METHODS
@@ -59,13 +57,6 @@ def test_an_argument_overrides_the_preset():
     settings = uw.create('gsm', preset='paper', beta=9).settings
     assert (settings.beta, settings.spatial, settings.color, settings.working_size) == (9, 'n2cut', 'none', 0)
     assert uw.create('kmeans', preset='paper').settings.color == 'paper'
-
-
-def test_only_differences_of_stamps_matter():
-    clock, settings = Clock(), StreamSettings(frame_rate=10)
-    steps = [clock.advance(None if s is None else int(s * 1e9), settings) for s in (5, 5, 5.5, None, 7, 6, 66, 126)]
-    nominal, broken = (0.1, False), (0.1, True)
-    assert steps == [nominal, nominal, (0.5, False), nominal, nominal, broken, broken, (60, False)]
 
 
 @pytest.mark.parametrize('method', METHODS)

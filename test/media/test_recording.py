@@ -1,20 +1,12 @@
 import numpy as np
 import pytest
-from recorded import messages, numbered, read, write_images, write_mcap
+from recorded import numbered, read, write_images
 
 from uw_segmentation.media.recording import Recording
 from uw_segmentation.media.selection import Selection
 from uw_segmentation.media.settings import DecodeSettings
 
 FRAMES = numbered(14)
-
-
-def test_a_missing_or_equal_stamp_advances_by_a_period_and_offsets_never_go_back(tmp_path):
-    tenths = [10, 11, 12, 13, 14, 15, 16, 17, 18, 18, 0, 21, 3, 4]
-    path = write_mcap(tmp_path / 'a.mcap', messages(FRAMES, stamps=[tenth * 10**8 for tenth in tenths]))
-    frames = list(Recording(path, frame_rate=10).frames())
-    assert [frame.stamp_ns / 1e8 for frame in frames[8:]] == [18, 19, 20, 21, 3, 4]
-    assert [frame.offset_s for frame in frames] == pytest.approx(np.arange(14) / 10)
 
 
 def test_half_a_photograph_is_a_bad_frame(tmp_path):

@@ -7,7 +7,7 @@ from .parameters import Settings, parameter
 
 @dataclass(frozen=True)
 class StreamSettings(Settings):
-    """What anything that processes a stream of frames takes."""
+    """The parameters that segmenters and colour correctors share."""
 
     preset: str = parameter(
         'default',
@@ -20,7 +20,7 @@ class StreamSettings(Settings):
     )
     max_gap: float = parameter(
         3.0,
-        'A longer pause between stamps starts afresh, unless such pauses are the usual interval.',
+        'A longer pause between stamps starts afresh, unless the camera often pauses that long.',
         unit='s',
         minimum=0.001,
     )

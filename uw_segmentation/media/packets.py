@@ -1,78 +1,163 @@
-"""Decodes compressed video, from a file or a topic, and accounts for every packet."""
+"""Decodes compressed video from a file, a topic or a live stream.
 
+Packets go in, each with its capture. Every capture comes out again, in the order of display, with a `load` that gives
+either a whole picture or a `BadFrame` that says why there is none.
+"""
+
+import itertools
+from collections import deque
 from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import av
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ..core.types import Image
-from .images import BadFrame, Decoder
+from .bitstream import PacketHeaders, header_reader
+from .images import MAX_SIDE, BadFrame, Decoder, check_size
+from .losses import Losses
 from .source import SECOND_NS, Capture
 
 Coded = tuple['av.Packet[Any] | None', Capture]
 
+# No decoder holds a picture back for this many packets, so one that has not come by then never will.
+_LONGEST_DELAY = 128
+_RECENT_STAMPS, _LEAST_REORDERED = 24, 3
+_MOST_THREADS = 32
+_MOST_PARAMETER_BYTES = 1 << 16
+
 
 def undecodable() -> Image:
     """The `load` of a capture whose packet gave no picture."""
-    raise BadFrame('The video packet is damaged.')
+    raise BadFrame('The video packet is damaged, or depends on one that was lost.')
+
+
+def spoiled() -> Image:
+    """The `load` of a capture whose picture was predicted from a missing one."""
+    raise BadFrame('Video packets were lost, and the picture is not yet whole again.')
+
+
+def has_picture(capture: Capture) -> bool:
+    return capture.load not in (undecodable, spoiled)
 
 
 class PacketDecoder:
-    """Gives each packet's capture its picture, in display order.
+    """Decodes one stream, either all at once with `decode`, or packet by packet with `feed` and `flush`.
 
     `timed` says that stamps are display times. Otherwise, as in AVI files, they may only count packets.
+    `pixel_aspect` is the container's, which overrules the codec's. Each thread delays the pictures by one packet.
     """
 
-    def __init__(self, codec: VideoCodecContext, decoder: Decoder, threads: int, timed: bool) -> None:
-        codec.thread_type, codec.thread_count = 'AUTO', threads
-        codec.options = {'err_detect': 'explode'}  # or damage is painted over without a word
-        self._codec, self._decoder, self._timed = codec, decoder, timed
+    def __init__(
+        self,
+        codec: VideoCodecContext,
+        decoder: Decoder,
+        threads: int,
+        timed: bool,
+        pixel_aspect: Fraction | None = None,
+    ) -> None:
+        codec.thread_type, codec.thread_count = 'AUTO', min(threads, _MOST_THREADS)
+        # Without `explode`, damage within a packet is painted over without a word.
+        codec.options = {'err_detect': 'explode', 'max_pixels': str(MAX_SIDE**2)}
+        self._codec, self._decoder, self._timed, self._pixel_aspect = codec, decoder, timed, pixel_aspect
         self._reformatter = VideoReformatter()
+        self._headers = header_reader(codec.name, codec.extradata)
+        self._losses = Losses(steady_stream=False)
         self._waiting: dict[int, Capture] = {}
-        self._before_keyframe = False
+        """The captures that have no picture yet, by their packet's number."""
+        self._packet_count = 0
+        self._parameters = b''
+        """Parameter sets that came in packets of their own, and go to the decoder with the next picture."""
+        self._has_begun = False
+        self._recent_stamps: deque[int] = deque(maxlen=_RECENT_STAMPS)
 
     @classmethod
     def for_topic(cls, codec: str, decoder: Decoder, threads: int) -> 'PacketDecoder':
-        """For a bare stream, whose pictures count from its first keyframe."""
+        """For a bare stream that may be joined midway and may lose packets. `codec` names an FFmpeg decoder."""
         context = av.CodecContext.create(codec, 'r')
         assert isinstance(context, VideoCodecContext)
         created = cls(context, decoder, threads, timed=False)
-        created._before_keyframe = True
+        if codec == 'hevc':  # or FFmpeg 8 refuses the very pictures that an intra-refresh builds on
+            context.options['flags'] = '+output_corrupt'
+        created._losses = Losses(steady_stream=True)
+        created.mark_loss()
         return created
 
     def decode(self, packets: Iterable[Coded]) -> Iterator[Capture]:
-        """A capture that comes without a packet, or whose packet is damaged, keeps its place and its `load`."""
-        for number, (packet, capture) in enumerate(packets):
-            if packet is None or not packet.is_discard:
-                self._waiting[number] = capture
-            if packet is not None:
-                packet.pts, packet.dts = number, None  # a picture inherits this, and so finds its capture
-                yield from self._feed(packet)
-        yield from self._feed(None)
-        yield from self._release(list(self._waiting))
+        for packet, capture in packets:
+            yield from self.feed(packet, capture)
+        yield from self.flush()
 
-    def _feed(self, packet: 'av.Packet[Any] | None') -> Iterator[Capture]:
+    def feed(self, packet: 'av.Packet[Any] | None', capture: Capture) -> list[Capture]:
+        """Take one frame's packet, or None if that is lost, and return the captures that are now settled.
+
+        `capture.load` should be `undecodable`, which it stays if no picture comes.
+        """
+        headers = self._headers.read(bytes(packet)) if self._headers and packet is not None else PacketHeaders()
+        if packet is not None and headers.only_parameters:
+            self._parameters = (self._parameters + bytes(packet))[-_MOST_PARAMETER_BYTES:]
+            return []
+        number, self._packet_count = self._packet_count, self._packet_count + 1
+        if packet is None or not packet.is_discard:
+            self._waiting[number] = capture
+        overdue = [self._waiting.pop(number - _LONGEST_DELAY)] if number - _LONGEST_DELAY in self._waiting else []
+        if packet is None:
+            self.mark_loss()
+            return overdue
+        self._recent_stamps.append(capture.stamp_ns or 0)
+        self._losses.observe(number, headers, capture)
+        if self._parameters:
+            packet, self._parameters = av.Packet(self._parameters + bytes(packet)), b''
+        packet.pts, packet.dts = number, None  # a picture inherits this, and so finds its capture
+        return [*overdue, *self._settled_by(packet)]
+
+    def mark_loss(self) -> None:
+        """Tell of data that is missing before the next packet, as a transport's sequence numbers may show."""
+        self._losses.add(self._packet_count)
+
+    def flush(self) -> list[Capture]:
+        """End the stream, and return the remaining captures."""
+        return [*self._settled_by(None), *self._release(list(self._waiting))]
+
+    def _settled_by(self, packet: 'av.Packet[Any] | None') -> Iterator[Capture]:
         try:
             pictures = self._codec.decode(packet)
         except av.FFmpegError:
-            return
+            return  # with several threads this may concern an earlier packet, whose missing picture will show it
         for picture in pictures:
-            own, lost = picture.pts, []
-            if picture.key_frame and own is not None:
-                self._before_keyframe = False
-                lost = self._release([number for number in self._waiting if number < own])
-            if self._before_keyframe or not self._waiting:
-                continue
-            if own not in self._waiting or (self._codec.has_b_frames and not self._timed):
-                own = min(self._waiting, key=self._stamp)
-            lost += self._release([number for number in self._waiting if self._shows_before(number, own)])
-            if len(lost) > picture.interlaced_frame:  # a second field may have a packet of its own
-                yield from lost
-            yield self._waiting.pop(own)._replace(load=partial(self._to_image, picture))
+            if self._waiting:
+                yield from self._place(picture)
+
+    def _place(self, picture: av.VideoFrame) -> Iterator[Capture]:
+        """The picture's capture, after those before it that got no picture."""
+        number = self._packet_count - 1 if picture.pts is None else picture.pts
+        by_turn = self._codec.has_b_frames and not (self._timed or self._stamps_are_reordered())
+        if not by_turn and picture.pts is not None and number not in self._waiting:
+            return  # it comes after its turn, and its capture has gone out as lost
+        lost = self._release([other for other in self._waiting if other < number]) if picture.key_frame else []
+        slot = number
+        if slot not in self._waiting or by_turn:
+            slot = min(self._waiting, key=self._stamp, default=-1)
+        skipped = [other for other in self._waiting if self._shows_before(other, slot)]
+        lost += self._release(skipped)
+        if len(lost) > picture.interlaced_frame:  # a second field may have a packet of its own
+            yield from lost
+            if self._has_begun and not picture.key_frame:
+                for other in skipped:
+                    self._losses.add(other + 1)
+        self._has_begun = True
+        whole = self._losses.is_whole(number, picture.key_frame)
+        if capture := self._waiting.pop(slot, None):
+            load = partial(self._to_image, picture) if whole else spoiled
+            yield capture._replace(load=load, pixel_aspect=self._upright_pixel_aspect(picture))
+
+    def _stamps_are_reordered(self) -> bool:
+        """Stamps that keep stepping back, as B-frames do, are display times."""
+        return sum(later < earlier for earlier, later in itertools.pairwise(self._recent_stamps)) >= _LEAST_REORDERED
 
     def _stamp(self, number: int) -> int:
         return self._waiting[number].stamp_ns or 0
@@ -83,8 +168,29 @@ class PacketDecoder:
         return lead > 0 if reordered else number < other
 
     def _release(self, numbers: list[int]) -> list[Capture]:
-        return [self._waiting.pop(number) for number in sorted(numbers, key=self._stamp)]
+        in_order = sorted(numbers, key=self._stamp) if self._codec.has_b_frames else numbers
+        return [self._waiting.pop(number) for number in in_order]
+
+    def _upright_pixel_aspect(self, picture: av.VideoFrame) -> Fraction:
+        aspect = self._pixel_aspect or self._codec.sample_aspect_ratio or Fraction(1)
+        quarter_turns = round(picture.rotation / 90) + self._decoder.settings.rotate // 90
+        width, height = aspect.numerator, aspect.denominator
+        return Fraction(height, width) if quarter_turns % 2 else Fraction(width, height)
 
     def _to_image(self, picture: av.VideoFrame) -> Image:
-        image = self._reformatter.reformat(picture, format='bgr24').to_ndarray()
+        check_size(picture.width, picture.height)
+        image = self._reformatter.reformat(picture, format='bgr24', **_color_options(picture)).to_ndarray()
         return self._decoder.rotated(np.ascontiguousarray(np.rot90(image, round(picture.rotation / 90))))
+
+
+def _color_options(picture: av.VideoFrame) -> dict[str, Any]:
+    """Older PyAVs heed a picture's colour matrix and range only if told them, and only if the target's differ."""
+    if not picture.format.name.startswith(('yuv', 'yuy', 'uyv', 'nv')):
+        return {}
+    full_range = picture.color_range == ColorRange.JPEG or picture.format.name.startswith('yuvj')
+    return {
+        'src_colorspace': picture.colorspace,
+        'dst_colorspace': Colorspace.ITU601 if picture.colorspace == Colorspace.ITU709 else Colorspace.ITU709,
+        'src_color_range': ColorRange.JPEG if full_range else ColorRange.MPEG,
+        'dst_color_range': ColorRange.JPEG,
+    }

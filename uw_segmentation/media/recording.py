@@ -1,17 +1,20 @@
-"""Any recording as a stream of frames with unique stamps."""
+"""Reads any recording: a path and a selection go in, and frames with sound stamps and offsets come out."""
 
 import math
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
+from ..core.clock import Clock, Tick
+from ..core.settings import StreamSettings
 from ..core.types import Image
 from .discovery import DEMO, Input, find_input
 from .images import BadFrame, Decoder
 from .selection import Selection
 from .settings import DecodeSettings
-from .source import SECOND_NS, Source
+from .source import EARLIEST_CLOCK_NS, SECOND_NS, Capture, Lookahead, Source
 from .stills import DemoSource, ImageFiles
 
 # Stamps are rounded, and a frame that is meant to lie on a limit must not fall just short of it.
@@ -23,6 +26,7 @@ class Frame:
     index: int
     """Its place in the whole recording, from 0."""
     stamp_ns: int
+    """As recorded, unless that was missing, repeated or a stray."""
     image: Image | None
     """None for a bad frame."""
     problem: str
@@ -34,12 +38,18 @@ class Frame:
     clock_ns: int | None
     """Since 1970, where the recording tells."""
     frame_id: str
+    recorded_ns: int | None = None
+    """The stamp that the file gives it, right or wrong."""
+    broke_off: bool = False
+    """Whether time paused or jumped before this frame. A segmenter that is not reset finds out a few frames later."""
+    pixel_aspect: Fraction = Fraction(1)
+    """A pixel's width over its height, after any rotation."""
 
 
 class Recording:
     """A video, an image folder, a bag or the demo scene, to be read once. One that gives no frame raises `ValueError`.
 
-    `frame_rate` serves where stamps are missing or equal. `other_topic` is one that is known not to be the camera.
+    `frame_rate` and `max_gap` are the parameters of those names. `other_topic` is known not to be the camera.
     """
 
     def __init__(
@@ -50,18 +60,20 @@ class Recording:
         frame_rate: float = 30.0,
         threads: int = 0,
         other_topic: str = '',
+        max_gap: float = StreamSettings.max_gap,
     ) -> None:
         self.input = input if isinstance(input, Input) else find_input(input)
         self.selection, self.decoding = selection or Selection(), decoding or DecodeSettings()
         self.frame_rate = frame_rate
+        self._timing = StreamSettings(frame_rate=frame_rate, max_gap=max_gap)
         self.independent = self.input.kind == 'images' and not self.selection.sequence
         """Whether these are separate photographs, between which a method that needs no video is reset."""
         self.source = self._open(threads, other_topic)
         """Its `problems` say what was lost, once `frames` has ended."""
         self.frames_passed = 0
-        """Selected or not."""
+        """How many frames have been read so far, selected or not."""
         self.on_progress: Callable[[float], None] = lambda _: None
-        """Is told the share that is done, as far as that is known, at every frame that is passed."""
+        """Is called at every frame with the share that is done, as far as that is known."""
 
     def _open(self, threads: int, other_topic: str) -> Source:
         decoder, path = Decoder(self.decoding, self.independent), self.input.path
@@ -87,18 +99,21 @@ class Recording:
         start_ns, end_ns = (
             s * SECOND_NS - _ROUNDING_NS for s in (self.selection.start, self.selection.end or math.inf)
         )
-        stamps = _Stamps(self.frame_rate)
-        file, file_start_ns, in_window = None, 0, 0
-        for index, capture in enumerate(self.source.captures()):
-            stamp_ns, offset_ns = stamps.advance(capture.stamp_ns)
+        in_window, offset_ns, broke_off = 0, 0, False
+        file_starts: dict[Path, int] = {}
+        strays, jumps = _Occurrences(), _Occurrences()
+        for index, (capture, tick) in enumerate(self._timed_captures()):
+            offset_ns += (capture.step_ns or tick.step_ns) if index else 0
             if offset_ns >= end_ns:
                 break
             self.frames_passed = index + 1
             self.on_progress(max(index / (self.source.length or math.inf), offset_ns / end_ns))
-            if capture.file != file:
-                file, file_start_ns = capture.file, offset_ns
+            file_start_ns = file_starts.setdefault(capture.file, offset_ns)
             if offset_ns < start_ns:
                 continue
+            strays.add(index, capture.stamp_ns not in (None, tick.stamp_ns))
+            jumps.add(index, tick.broke_off)
+            broke_off = broke_off or tick.broke_off
             in_window += 1
             if (in_window - 1) % self.selection.stride:
                 continue
@@ -106,38 +121,57 @@ class Recording:
                 image, problem = capture.load(), ''
             except BadFrame as error:
                 image, problem = None, str(error)
-            offset_s, file_offset_s = offset_ns / SECOND_NS, (offset_ns - file_start_ns) / SECOND_NS
             yield Frame(
-                index, stamp_ns, image, problem, offset_s, file, file_offset_s, capture.clock_ns, capture.frame_id
+                index=index,
+                stamp_ns=tick.stamp_ns,
+                image=image,
+                problem=problem,
+                offset_s=offset_ns / SECOND_NS,
+                file=capture.file,
+                file_offset_s=(offset_ns - file_start_ns) / SECOND_NS,
+                clock_ns=_clock_ns(capture, tick),
+                frame_id=capture.frame_id,
+                recorded_ns=capture.stamp_ns,
+                broke_off=broke_off,
+                pixel_aspect=capture.pixel_aspect,
             )
+            broke_off = broke_off and image is None  # a bad frame is not processed, so the next one must tell
         if not in_window:
-            reason = f'ends at {stamps.offset_ns / SECOND_NS:.1f} s, before start' if file else 'holds no frame'
+            reason = f'ends at {offset_ns / SECOND_NS:.1f} s, before start' if file_starts else 'holds no frame'
             raise ValueError(' '.join(self.source.problems) or f'{self.input.path} {reason}.')
+        if strays.count:
+            witness = 'the receive times and ' if self.source.stamps == 'header' else ''
+            self.source.notes.append(f'Stray stamps were mended from {witness}the stamps around them: {strays}.')
+        if jumps.count and not self.independent:
+            self.source.notes.append(f'The stamps pause or jump, so the stream starts afresh: {jumps}.')
+
+    def _timed_captures(self) -> Iterator[tuple[Capture, Tick]]:
+        captures = Lookahead(self.source.captures())
+        captures.peek(1)  # a source knows its kind of stamps once it has begun
+        clock = Clock(lambda count: [later.best_stamp_ns for later in captures.peek(count)], self.source.trust_pauses)
+        for capture in captures:
+            yield capture, clock.tick(capture.best_stamp_ns, self._timing)
 
 
-class _Stamps:
-    """Makes stamps unique: a missing or equal one advances by a frame period."""
+def _clock_ns(capture: Capture, tick: Tick) -> int | None:
+    """A bag's frame takes its clock time from its stamp where that is a date, and otherwise from its receive time."""
+    if capture.received_ns is not None:
+        return next((ns for ns in (tick.stamp_ns, capture.received_ns) if ns >= EARLIEST_CLOCK_NS), None)
+    if capture.clock_ns is None or capture.stamp_ns is None:
+        return capture.clock_ns
+    return capture.clock_ns + tick.stamp_ns - capture.stamp_ns
 
-    def __init__(self, frame_rate: float) -> None:
-        self._period_ns = SECOND_NS / frame_rate
-        self._recorded_ns: int | None = None
-        self._last_ns: int | None = None
-        self._anchor_ns = self._made_up = 0
-        self.offset_ns = 0
 
-    def advance(self, recorded_ns: int | None) -> tuple[int, int]:
-        """Return the frame's stamp and its offset."""
-        last_ns = self._last_ns
-        if last_ns is None:
-            self._anchor_ns = recorded_ns or 0
-        elif recorded_ns is None or (self._recorded_ns or 0) <= recorded_ns <= last_ns:
-            self._made_up += 1
-        else:
-            self._anchor_ns, self._made_up = recorded_ns, 0
-        self._recorded_ns = self._recorded_ns if recorded_ns is None else recorded_ns
-        self._last_ns = stamp_ns = self._anchor_ns + round(self._made_up * self._period_ns)
-        if last_ns is not None:
-            # A computer with no clock battery jumps by decades when it first hears the time.
-            steady = 0 < stamp_ns - last_ns < 365 * 86_400 * SECOND_NS
-            self.offset_ns += stamp_ns - last_ns if steady else round(self._period_ns)
-        return stamp_ns, self.offset_ns
+class _Occurrences:
+    """Counts the frames of some kind, for a note."""
+
+    def __init__(self) -> None:
+        self.count = self._first_index = 0
+
+    def add(self, index: int, occurs: bool) -> None:
+        if occurs and not self.count:
+            self._first_index = index
+        self.count += occurs
+
+    def __str__(self) -> str:
+        return f'at frame {self._first_index}' + (f' and {self.count - 1} more' if self.count > 1 else '')

@@ -1,4 +1,4 @@
-"""The parameters that choose frames from a recording."""
+"""The parameters that choose a topic, a stretch of time and a stride from a recording."""
 
 from dataclasses import dataclass
 

@@ -1,17 +1,20 @@
-"""What every kind of reader offers."""
+"""What every kind of reader offers: a `Source` takes one recording's files, and gives a `Capture` for each frame."""
 
+import itertools
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+from ..core.clock import SECOND_NS as SECOND_NS
 from ..core.types import Image
 
-SECOND_NS = 10**9
 # An earlier date comes from a clock that was never set, or one that counts from boot.
 EARLIEST_CLOCK_NS = 946_684_800 * SECOND_NS
-_BLOCK = 1 << 16
+_READ_BYTES = 1 << 16
 
 
 class Capture(NamedTuple):
@@ -20,9 +23,41 @@ class Capture(NamedTuple):
     file: Path
     stamp_ns: int | None
     load: Callable[[], Image]
-    """Decodes it, which a skipped frame is spared, or raises `BadFrame`."""
+    """Decodes the frame, or raises `BadFrame`. It is not called for a frame that is skipped."""
     clock_ns: int | None = None
+    """Since 1970, where the recording tells."""
     frame_id: str = ''
+    received_ns: int | None = None
+    """When a bag's recorder got the frame."""
+    mended_ns: int | None = None
+    """What the stamp should have been, where the receive times show that it is wrong."""
+    step_ns: int | None = None
+    """The real time since the frame before, where the receive times show that the camera's clock was reset."""
+    pixel_aspect: Fraction = Fraction(1)
+    """A pixel's width over its height, after any rotation."""
+
+    @property
+    def best_stamp_ns(self) -> int | None:
+        return self.stamp_ns if self.mended_ns is None else self.mended_ns
+
+
+class Lookahead:
+    """Iterates over captures, and shows the coming ones on request. Only those that were asked for are held."""
+
+    def __init__(self, captures: Iterable[Capture]) -> None:
+        self._captures = iter(captures)
+        self._held: deque[Capture] = deque()
+
+    def __iter__(self) -> 'Lookahead':
+        return self
+
+    def __next__(self) -> Capture:
+        return self._held.popleft() if self._held else next(self._captures)
+
+    def peek(self, count: int) -> list[Capture]:
+        """The next `count` captures, or all that are left."""
+        self._held.extend(itertools.islice(self._captures, max(0, count - len(self._held))))
+        return list(itertools.islice(self._held, count))
 
 
 class Source(ABC):
@@ -31,6 +66,8 @@ class Source(ABC):
     def __init__(self, stamps: str) -> None:
         self.stamps = stamps
         """Where the stamps come from."""
+        self.trust_pauses = True
+        """Whether a pause is real even if only one frame lies beyond it."""
         self.topic = ''
         self.length: int | None = None
         """The number of frames to expect."""
@@ -49,7 +86,7 @@ def written_size(file: BinaryIO) -> int:
     """The file's size without the zeros that a power loss leaves at its end. Rewinds the file."""
     end = file.seek(0, os.SEEK_END)
     while end:
-        start = file.seek(max(0, end - _BLOCK))
+        start = file.seek(max(0, end - _READ_BYTES))
         content = file.read(end - start).rstrip(b'\0')
         end = start + len(content)
         if content:

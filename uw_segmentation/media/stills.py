@@ -1,4 +1,4 @@
-"""Sources whose frames have no time of their own: image files and the demo scene."""
+"""Gives the captures of a folder of images, and those of the demo scene."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,6 +8,7 @@ from pathlib import Path
 from ..core.types import Image
 from .demo import DemoScene
 from .discovery import DEMO
+from .exif_times import in_order_taken
 from .images import BadFrame, Decoder
 from .source import SECOND_NS, Capture, Source
 
@@ -17,11 +18,17 @@ _DEMO_SECONDS = 10
 class ImageFiles(Source):
     def __init__(self, files: Sequence[Path], decoder: Decoder) -> None:
         super().__init__('frame_rate')
-        self._files, self._decoder = files, decoder
-        self.length = len(files)
+        self._decoder, self.length = decoder, len(files)
+        self._shots = in_order_taken(files, self.notes)
+        self.files = tuple(shot.file for shot in self._shots)
+        """In the order of reading."""
+        if self._shots[0].stamp_ns is not None:
+            self.stamps = 'exif'
 
     def captures(self) -> Iterator[Capture]:
-        return (Capture(file, None, partial(self._load, file)) for file in self._files)
+        return (
+            Capture(shot.file, shot.stamp_ns, partial(self._load, shot.file), shot.clock_ns) for shot in self._shots
+        )
 
     def _load(self, file: Path) -> Image:
         try:

@@ -164,7 +164,7 @@ def test_one_camera_is_found_and_several_are_listed(tmp_path):
     one = [
         *messages(FRAMES[:3], '/left/image'),
         *messages(FRAMES[:3], '/left/image/compressed', recorded.COMPRESSED),
-        *messages(FRAMES[:3], '/left/depth/image'),
+        *messages([np.ones((4, 4), np.float32)] * 5, '/left/range'),
         ('/imu', 'sensor_msgs/msg/Imu', 0, b''),
     ]
     assert read(write_mcap(tmp_path / 'one.mcap', one))[1].topic == '/left/image'
@@ -204,7 +204,7 @@ def test_a_video_topic_starts_at_its_first_keyframe(tmp_path, encoder, kind, for
     frames, source = read(write_mcap(tmp_path / 'a.mcap', rows[4:]))
     assert [number_of(frame.image) for frame in frames] == list(range(10, 40))
     assert [frame.stamp_ns for frame in frames] == sorted(stamps)[10:]
-    assert (source.problems, source.notes) == ([], ['Reading began at the first keyframe, after 6 messages.'])
+    assert (source.problems, source.notes) == ([], ['Reading began at the first whole picture, after 6 messages.'])
 
 
 def test_a_video_topic_with_no_keyframe_is_an_error(tmp_path):

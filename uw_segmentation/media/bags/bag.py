@@ -1,21 +1,23 @@
-"""A bag's files as one stream of messages."""
+"""Joins a bag's files, packed or not: they go in, and their topics and one stream of messages come out."""
 
 import contextlib
+import heapq
+import itertools
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-import yaml
 import zstandard
 
-from ..bag_names import split_number
+from ..bag_names import read_metadata, split_number
 from ..discovery import Input, first_missing
 from .mcap import Mcap
 from .ros1 import Ros1Bag
 from .sqlite import Sqlite
-from .storage import CUT, Buffer, Storage, Topic
+from .storage import CUT, Buffer, Message, Storage, Topic
 
 _STORAGES: dict[str, type[Storage]] = {'.mcap': Mcap, '.db3': Sqlite, '.bag': Ros1Bag, '.active': Ros1Bag}
 _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
@@ -26,7 +28,8 @@ class Bag:
 
     def __init__(self, input: Input, problems: list[str]) -> None:
         self._input, self._problems = input, problems
-        self.is_ros1 = _STORAGES.get(input.files[0].suffix.lower()) is Ros1Bag
+        self.repeats = 0
+        """How many messages were left out because another split holds them too."""
 
     def topics(self) -> list[Topic]:
         """From metadata.yaml where it describes these very files, which spares unpacking them."""
@@ -44,29 +47,79 @@ class Bag:
         return topics
 
     def messages(self, topic: str) -> Iterator[tuple[Path, int, Buffer]]:
-        """The file, the receive time and the content of each message."""
+        """The file, the receive time and the content of each message, in order of that time.
+
+        Splits may overlap, so the next one is always open too.
+        """
+        files = self._in_order_of_start(topic)
+        splits = [self._split_messages(file, topic) for file in files]
+        turns: list[tuple[int, int, Buffer]] = []
+
+        def queue_next(number: int) -> None:
+            if message := next(splits[number], None):
+                heapq.heappush(turns, (message[0], number, message[1]))
+
+        opened, last = 0, None
+        try:
+            while turns or opened < len(splits):
+                newest_waits = turns and turns[0][1] != opened - 1 and any(turn[1] == opened - 1 for turn in turns)
+                if opened < len(splits) and not newest_waits:
+                    queue_next(opened)
+                    opened += 1
+                    continue
+                received_ns, number, data = heapq.heappop(turns)
+                if last and last[0] == received_ns and last[1] != number and last[2] == data:
+                    self.repeats += 1
+                else:
+                    yield files[number], received_ns, data
+                last = received_ns, number, data
+                queue_next(number)
+        finally:
+            for split in splits:
+                split.close()
+
+    def first_messages(self, topics: Sequence[str]) -> dict[str, bytes]:
+        """The first message of each topic that has one."""
+        found: dict[str, bytes] = {}
         for file in self._input.files:
-            with self._reporting(file), self._opened(file) as storage:
-                for received_ns, data in storage.messages(topic):
-                    yield file, received_ns, data if self.is_ros1 else _unpacked(data)
+            if missing := [topic for topic in topics if topic not in found]:
+                with self._reporting(file), self._opened(file) as storage:
+                    for topic in missing:
+                        for _, data in itertools.islice(storage.messages(topic), 1):
+                            found[topic] = bytes(_unpacked(data, storage))
+        return found
+
+    def _in_order_of_start(self, topic: str) -> Sequence[Path]:
+        """Packed splits keep the order of their names, since each would have to be unpacked twice."""
+        files = self._input.files
+        if len(files) == 1 or any(file.suffix.lower() == '.zstd' for file in files):
+            return files
+
+        def start_ns(file: Path) -> int:
+            with contextlib.closing(self._split_messages(file, topic)) as messages:
+                return next(messages, (0, b''))[0]
+
+        return sorted(files, key=start_ns)
+
+    def _split_messages(self, file: Path, topic: str) -> Generator[Message, None, None]:
+        with self._reporting(file), self._opened(file) as storage:
+            for received_ns, data in storage.messages(topic):
+                yield received_ns, _unpacked(data, storage)
 
     def _metadata(self) -> tuple[set[str], list[Topic]]:
         """Nothing where the file is missing or broken, since the bag can be read without it."""
         if self._input.path in self._input.files:
             return set(), []
         try:
-            about = yaml.safe_load((self._input.path / 'metadata.yaml').read_bytes())['rosbag2_bagfile_information']
-            topics = [
-                Topic(entry['topic_metadata']['name'], entry['topic_metadata']['type'], int(entry['message_count']))
-                for entry in about['topics_with_message_count']
-            ]
+            about = read_metadata(self._input.path)
+            topics = [_listed_topic(entry) for entry in about['topics_with_message_count']]
             return {Path(name).name.removesuffix('.zstd') for name in about['relative_file_paths']}, topics
-        except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError):
             return set(), []
 
     @contextlib.contextmanager
     def _reporting(self, file: Path) -> Iterator[None]:
-        """One unreadable split does not cost the others."""
+        """Turns an error into a problem, so that one unreadable split does not cost the others."""
         try:
             yield
         except ValueError as error:
@@ -92,6 +145,11 @@ class Bag:
         self._report(file, sorted(storage.damage | ({CUT} if crashed else set())))
 
 
+def _listed_topic(entry: dict[str, Any]) -> Topic:
+    about, count = entry['topic_metadata'], int(entry['message_count'])
+    return Topic(str(about['name']), str(about['type']), count, str(about.get('serialization_format') or 'cdr'))
+
+
 def _with_log_applied(file: Path, log: Path, folder: Path) -> Path:
     """The last messages of a recorder that crashed are still in SQLite's write-ahead log."""
     for original in (file, log):
@@ -107,9 +165,9 @@ def _unpacked_file(file: Path, folder: Path) -> Path:
     return folder / file.stem
 
 
-def _unpacked(data: Buffer) -> Buffer:
+def _unpacked(data: Buffer, storage: Storage) -> Buffer:
     """Undo the compression of single messages. A damaged one is left to fail as a bad frame."""
-    if data[:4] == _ZSTD_MAGIC:
+    if data[: len(_ZSTD_MAGIC)] == _ZSTD_MAGIC and not isinstance(storage, Ros1Bag):
         with contextlib.suppress(zstandard.ZstdError):
             return zstandard.ZstdDecompressor().decompressobj().decompress(data)
     return data

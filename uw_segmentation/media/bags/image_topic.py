@@ -1,49 +1,39 @@
-"""One camera topic of a bag, as frames."""
+"""Chooses a bag's camera topic, and turns its messages into captures."""
 
 import itertools
 import re
-import struct
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
+from typing import NamedTuple
 
 from ...core.types import Image
 from ..discovery import Input
-from ..images import BadFrame, Decoder
-from ..source import EARLIEST_CLOCK_NS, SECOND_NS, Capture, Source
+from ..images import ENCODINGS, BadFrame, Decoder, is_depth
+from ..source import Capture, Source
 from .bag import Bag
+from .messages import RAW_TYPES, VIDEO_TYPES, CameraMessage, camera_type, reader_for
+from .receive_times import checked
 from .storage import Topic
 
-_IMAGE, _COMPRESSED = 'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'
-_FOXGLOVE, _FFMPEG = 'foxglove_msgs/msg/CompressedVideo', 'ffmpeg_image_transport_msgs/msg/FFMPEGPacket'
-# Bags from before Iron do not embed their definitions.
-_DEFINITIONS = {
-    _FOXGLOVE: 'builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format',
-    _FFMPEG: 'std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\nuint8 flags\n'
-    'bool is_bigendian\nuint8[] data',
-}
-_TYPES = (_IMAGE, _COMPRESSED, _FOXGLOVE, _FFMPEG)
-_CODECS = {'h264': re.compile(r'264|avc', re.IGNORECASE), 'hevc': re.compile(r'265|hevc', re.IGNORECASE)}
+# FFmpeg's decoders, and the formats and encoder names that call for them.
+_CODECS = {'h264': '264|avc', 'hevc': '265|hevc', 'vp9': 'vp9', 'libdav1d': 'av1'}
 _TRANSPORT = re.compile('/(compressed|ffmpeg|foxglove)$')
 _STAMPS_TO_JUDGE = 9
+# The share of all pairs among those stamps that must be in order. Video packets are a little out of order.
+_LEAST_ORDERED_SHARE = 0.7
 
 
-class _Message(NamedTuple):
+class _Received(NamedTuple):
     file: Path
     received_ns: int
-    content: Any = None
+    message: CameraMessage | None
     """None for one that cannot be deserialised."""
-    stamp_ns: int = 0
-    frame_id: str = ''
-    format: str = ''
 
 
 class BagCamera(Source):
+    """`topic` may be empty if there is one camera. `other_topic` is known not to be it."""
+
     def __init__(self, input: Input, topic: str, other_topic: str, decoder: Decoder, threads: int) -> None:
         super().__init__('header')
         self._decoder, self._threads = decoder, threads
@@ -51,114 +41,118 @@ class BagCamera(Source):
         topics = self._bag.topics()
         if not topics and self.problems:
             raise ValueError(' '.join(self.problems))
-        self.topic, self._type = _choose(topics, topic, other_topic, input.path)
-        self.length = sum(one.messages or 0 for one in topics if one.name == self.topic) or None
+        chosen = _choose(self._bag, topics, topic, other_topic, input.path)
+        self.topic, self._type, self._read = chosen.name, camera_type(chosen), reader_for(chosen)
+        self.length = _message_count(topics, self.topic) or None
 
     def captures(self) -> Iterator[Capture]:
-        messages = self._messages()
-        first = list(itertools.islice(messages, _STAMPS_TO_JUDGE))
-        if not _usable([message.stamp_ns for message in first if message.content is not None]):
+        stream = self._received()
+        first = list(itertools.islice(stream, _STAMPS_TO_JUDGE))
+        if not _mostly_advance([one.message.stamp_ns for one in first if one.message]):
             self.stamps = 'receive_time'
             self.notes.append("The header stamps are unusable, so the bag's receive times serve.")
-        encoding = next((message.format for message in first if message.format), '')
-        codec = next((name for name, pattern in _CODECS.items() if pattern.search(encoding)), None)
-        if not codec and encoding and self._type in _DEFINITIONS:
-            raise ValueError(f'{self.topic} holds {encoding!r} video, but only H.264 and H.265 can be read.')
-        self.lossy = bool(codec) or 'jp' in encoding.lower()
-        messages = itertools.chain(_handed_over(first), messages)
-        if codec:
-            yield from self._from_video(codec, messages)
-        else:
-            yield from (self._capture(message) for message in messages)
+        # Converting scripts copy each stamp into the receive time, which then confirms nothing.
+        self.trust_pauses = not any(one.message and one.message.stamp_ns == one.received_ns for one in first)
+        format = next((one.message.format for one in first if one.message and one.message.format), '')
+        codec = next((name for name, pattern in _CODECS.items() if re.search(pattern, format, re.IGNORECASE)), None)
+        if not codec and format and self._type in VIDEO_TYPES:
+            raise ValueError(f'{self.topic} holds {format!r} video, but only H.264, H.265, VP9 and AV1 can be read.')
+        self.lossy = bool(codec) or 'jp' in format.lower()
+        stream = itertools.chain(_emptying(first), stream)
+        captures = self._from_video(codec, stream) if codec else map(self._capture, stream)
+        yield from checked(captures) if self.stamps == 'header' else captures
 
-    def _messages(self) -> Iterator[_Message]:
-        types = _typestore(self._bag.is_ros1)
-        deserialize = types.deserialize_ros1 if self._bag.is_ros1 else types.deserialize_cdr
+    def _received(self) -> Iterator[_Received]:
         count = 0
         for file, received_ns, data in self._bag.messages(self.topic):
             count += 1
-            try:
-                content: Any = deserialize(data, self._type)
-            except (SerdeError, struct.error, ValueError, AssertionError, IndexError):
-                yield _Message(file, received_ns)
-                continue
-            header = getattr(content, 'header', content)
-            stamp = header.timestamp if self._type == _FOXGLOVE else header.stamp
-            encoding = content.format if self._type in (_COMPRESSED, _FOXGLOVE) else content.encoding
-            yield _Message(file, received_ns, content, stamp.sec * SECOND_NS + stamp.nanosec, header.frame_id, encoding)
-        if count < (self.length or 0):
+            yield _Received(file, received_ns, self._read(data))
+        if count + self._bag.repeats < (self.length or 0):
             self.problems.append(f'Only {count} of the {self.length} messages on {self.topic} could be read.')
+        if self._bag.repeats:
+            self.notes.append(f'{self._bag.repeats} messages stand in two splits, and were read once.')
 
-    def _capture(self, message: _Message) -> Capture:
-        stamp_ns = (message.stamp_ns or None) if self.stamps == 'header' else message.received_ns
-        clock_ns = next((ns for ns in (stamp_ns, message.received_ns) if ns and ns >= EARLIEST_CLOCK_NS), None)
-        return Capture(message.file, stamp_ns, partial(self._load, message.content), clock_ns, message.frame_id)
+    def _capture(self, received: _Received) -> Capture:
+        file, received_ns, message = received
+        stamp_ns = received_ns if self.stamps == 'receive_time' else message.stamp_ns if message else None
+        frame_id = message.frame_id if message else ''
+        return Capture(file, stamp_ns, partial(self._load, message), frame_id=frame_id, received_ns=received_ns)
 
-    def _load(self, content: Any) -> Image:
-        if content is None:
+    def _load(self, message: CameraMessage | None) -> Image:
+        if message is None:
             raise BadFrame(f'The message is damaged, or is not a {self._type}.')
-        if self._type == _COMPRESSED:
-            return self._decoder.compressed(content.data, content.format)
-        fields = content.encoding, content.width, content.height, content.step, content.is_bigendian
-        return self._decoder.raw(content.data, *fields)
+        if self._type not in RAW_TYPES:
+            return self._decoder.compressed(message.data, message.format)
+        layout = message.width, message.height, message.step, message.is_bigendian
+        return self._decoder.raw(message.data, message.format, *layout)
 
-    def _from_video(self, codec: str, messages: Iterator[_Message]) -> Iterator[Capture]:
+    def _from_video(self, codec: str, stream: Iterator[_Received]) -> Iterator[Capture]:
         import av  # only here, since it is slow to load
 
-        from ..packets import Coded, PacketDecoder, undecodable
+        from ..packets import Coded, PacketDecoder, has_picture, undecodable
 
-        def packet(message: _Message) -> Coded:
-            data = b'' if message.content is None else message.content.data.tobytes()
-            return av.Packet(data) if data else None, self._capture(message)._replace(load=undecodable)
+        def coded(received: _Received) -> Coded:
+            data = bytes(received.message.data) if received.message else b''
+            return av.Packet(data) if data else None, self._capture(received)._replace(load=undecodable)
 
-        skipped, started = 0, False
-        for capture in PacketDecoder.for_topic(codec, self._decoder, self._threads).decode(map(packet, messages)):
-            started = started or capture.load is not undecodable
-            if started:
+        captures = PacketDecoder.for_topic(codec, self._decoder, self._threads).decode(map(coded, stream))
+        skipped = 0
+        for capture in captures:
+            if has_picture(capture):
+                if skipped:
+                    self.notes.append(f'Reading began at the first whole picture, after {skipped} messages.')
                 yield capture
-            else:
-                skipped += 1
-        if skipped and started:
-            self.notes.append(f'Reading began at the first keyframe, after {skipped} messages.')
-        elif skipped:
-            self.problems.append(f'None of the {skipped} messages on {self.topic} is a keyframe that can be decoded.')
+                yield from captures
+                return
+            skipped += 1
+        if skipped:
+            self.problems.append(
+                f'None of the {skipped} messages on {self.topic} is a keyframe that can be decoded, '
+                'or completes an intra-refresh.'
+            )
 
 
-@cache
-def _typestore(ros1: bool) -> Typestore:
-    types = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
-    for name, definition in _DEFINITIONS.items():
-        types.register(get_types_from_msg(definition, name))
-    return types
-
-
-def _handed_over(messages: list[_Message]) -> Iterator[_Message]:
+def _emptying(held: list[_Received]) -> Iterator[_Received]:
     """Empties the list as it goes, so that its frames are freed."""
-    while messages:
-        yield messages.pop(0)
+    while held:
+        yield held.pop(0)
 
 
-def _usable(stamps: list[int]) -> bool:
-    """Whether stamps mostly advance. Those of video packets may be a little out of order."""
-    advances = [later > earlier for earlier, later in itertools.combinations(stamps, 2)]
-    return sum(advances) >= 0.7 * len(advances) and any(stamps)
+def _mostly_advance(stamps: list[int]) -> bool:
+    in_order = [later > earlier for earlier, later in itertools.combinations(stamps, 2)]
+    return sum(in_order) >= _LEAST_ORDERED_SHARE * len(in_order) and any(stamps)
 
 
-def _choose(topics: list[Topic], wanted: str, other: str, path: Path) -> tuple[str, str]:
-    """The name and type of the topic to read."""
-    cameras = {topic.name: topic.type for topic in topics if topic.type in _TYPES and topic.messages != 0}
+def _message_count(topics: list[Topic], name: str) -> int:
+    return sum(topic.messages or 0 for topic in topics if topic.name == name)
+
+
+def _choose(bag: Bag, topics: list[Topic], wanted: str, other: str, path: Path) -> Topic:
+    cameras = {topic.name: topic for topic in sorted(topics, key=str) if camera_type(topic) and topic.messages != 0}
     if not cameras:
         others = ', '.join(sorted({f'{one.name} ({one.type})' for one in topics if one.messages != 0})) or 'none'
         raise ValueError(f'{path} has no messages on a camera topic. Its topics are: {others}.')
     if wanted:
         for name in cameras:
             if name.lstrip('/') == wanted.lstrip('/'):
-                return name, cameras[name]
-        raise ValueError(f'{path} has no images on {wanted}. Its camera topics are: {", ".join(sorted(cameras))}.')
-    names = [name for name in sorted(cameras) if name.lstrip('/') != other.lstrip('/')] or sorted(cameras)
-    names = [name for name in names if 'depth' not in name.lower()] or names
+                return cameras[name]
+        raise ValueError(f'{path} has no images on {wanted}. Its camera topics are: {", ".join(cameras)}.')
+    names = [name for name in cameras if name.lstrip('/') != other.lstrip('/')] or list(cameras)
+    if len(names) > 1:
+        samples = bag.first_messages(names)
+        names = [name for name in names if name in samples and _is_picture(cameras[name], samples[name])] or names
     if len({_TRANSPORT.sub('', name) for name in names}) > 1:
         raise ValueError(f'{path} has several cameras, so choose a topic: {", ".join(names)}.')
     # One camera in several transports: the one with the most frames, and among equals the raw one.
-    name = max(names, key=lambda name: sum(topic.messages or 0 for topic in topics if topic.name == name))
-    return name, cameras[name]
+    return cameras[max(names, key=partial(_message_count, topics))]
+
+
+def _is_picture(topic: Topic, data: bytes) -> bool:
+    """Whether the topic is other than depth or measurements. One that cannot be read is left for the user to judge."""
+    try:
+        message = reader_for(topic)(data)
+    except ValueError:
+        return True
+    if message is None or not message.format:
+        return True
+    return message.format in ENCODINGS if camera_type(topic) in RAW_TYPES else not is_depth(message.format)

@@ -1,4 +1,4 @@
-"""The SQLite container of rosbag2."""
+"""Reads the SQLite container of rosbag2: a file goes in, and its topics or one topic's messages come out."""
 
 import contextlib
 import sqlite3
@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from ..source import written_size
-from .storage import CUT, Buffer, Storage, Topic
+from .storage import CUT, Buffer, Message, Storage, Topic
 
 _MAGIC = b'SQLite format 3\0'
-_HEADER = struct.Struct('>16sH10xI4xI')
+_HEADER = struct.Struct('>16sH10xI4xI')  # magic, page size, pages, free pages
+_LARGEST_PAGE = 65536  # written as 1
 _TABLE_LEAF = 0x0D
+_LEAF_HEADER_BYTES, _PAGE_NUMBER_BYTES = 8, 4
 # A record's serial types: the sizes of integers, the constants 0 and 1, and the first of the blobs.
 _INTEGER_SIZES = {1: 1, 2: 2, 3: 3, 4: 4, 5: 6, 6: 8, 8: 0, 9: 0}
 _ONE, _BLOB = 9, 12
@@ -29,27 +31,33 @@ class Sqlite(Storage):
                     return [Topic(name, kind, counts.get(number, 0)) for number, name, kind in topics]
         return [Topic(name, kind, None) for _, name, kind in topics]
 
-    def messages(self, topic: str) -> Iterator[tuple[int, Buffer]]:
-        last_row = -1
+    def messages(self, topic: str) -> Iterator[Message]:
+        last: tuple[int, int] | None = None
         with self._connect() as database:
             wanted = [number for number, name, _ in self._topics(database) if name == topic]
-            query = f'SELECT id, timestamp, data FROM messages WHERE topic_id IN ({",".join("?" * len(wanted))})'
+            # Only times and ids are sorted, since a file with no index would otherwise sort all its pictures.
+            query = f'SELECT timestamp, id FROM messages WHERE topic_id IN ({",".join("?" * len(wanted))})'
             try:
                 if not self.damage:
-                    for last_row, received_ns, data in database.execute(f'{query} ORDER BY id', wanted):  # noqa: B007
-                        yield received_ns, data or b''
+                    for received_ns, row in database.execute(f'{query} ORDER BY timestamp, id', wanted):
+                        found = database.execute('SELECT data FROM messages WHERE id = ?', (row,)).fetchone()
+                        last = received_ns, row
+                        yield received_ns, (found and found[0]) or b''
                     return
             except sqlite3.DatabaseError:
                 self.damage.add('was cut short or is damaged')
         with self.path.open('rb') as file:
-            for row, topic_id, received_ns, data in _salvage(file, self._page_size):
-                if row > last_row and topic_id in wanted:
-                    last_row = row
-                    yield received_ns, data
+            pages = _LeafPages(file, self._page_size)
+            # A row may also linger in a page that SQLite has freed, so each is taken once.
+            cells = {(received_ns, row): cell for cell, row, number, received_ns in pages.rows() if number in wanted}
+            for key in sorted(cells):
+                if last is None or key > last:
+                    yield key[0], pages.data(cells[key])
 
     def _topics(self, database: sqlite3.Connection) -> list[tuple[int, str, str]]:
         try:
-            return database.execute('SELECT id, name, type FROM topics').fetchall()
+            rows = database.execute('SELECT id, name, type FROM topics')
+            return [(number, str(name), str(kind)) for number, name, kind in rows]
         except sqlite3.DatabaseError as error:
             raise ValueError(f'{CUT + " and " if self.damage else ""}has no readable list of topics') from error
 
@@ -59,7 +67,7 @@ class Sqlite(Storage):
             magic, page_size, pages, free_pages = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size))
         if magic != _MAGIC:
             raise ValueError('is not an SQLite file' if written else 'is empty')
-        self._page_size = 65536 if page_size == 1 else page_size
+        self._page_size = _LARGEST_PAGE if page_size == 1 else page_size
         # Only a message's last page, or a free one, can be all zeros.
         if size < pages * self._page_size or size - written > (2 + free_pages) * self._page_size:
             self.damage.add(CUT)
@@ -70,39 +78,57 @@ class Sqlite(Storage):
         return contextlib.closing(database)
 
 
-def _salvage(file: BinaryIO, page_size: int) -> Iterator[tuple[int, int, int, Buffer]]:
-    """The whole rows of `messages`, straight from the leaf pages (sqlite.org/fileformat.html).
+class _LeafPages:
+    """Reads the whole rows of `messages` straight from the leaf pages (sqlite.org/fileformat.html).
 
     SQLite itself reaches rows only through the inner pages of its tree, and these move towards the end of the file as
     it grows: a cut can hide hundreds of whole frames, or all of them.
     """
-    written = written_size(file)
-    for start in range(page_size, written - page_size + 1, page_size):
-        file.seek(start)
-        page = file.read(page_size)
-        if page[0] != _TABLE_LEAF:
-            continue
-        for cell in range(int.from_bytes(page[3:5], 'big')):
-            with contextlib.suppress(IndexError, KeyError, EOFError):
-                length, position = _varint(page, page[8 + 2 * cell] << 8 | page[9 + 2 * cell])
-                row, position = _varint(page, position)
-                yield row, *_message_columns(_payload(file, page, position, length, written))
 
+    def __init__(self, file: BinaryIO, page_size: int) -> None:
+        self._file, self._page_size, self._written = file, page_size, written_size(file)
 
-def _payload(file: BinaryIO, page: bytes, position: int, length: int, written: int) -> bytes:
-    size = len(page)
-    most, least = size - 35, (size - 12) * 32 // 255 - 23
-    local = length if length <= most else least + (length - least) % (size - 4)
-    local = local if local <= most else least
-    parts, following = [page[position : position + local]], page[position + local : position + local + 4]
-    for missing in range(length - local, 0, 4 - size):
-        start, wanted = (int.from_bytes(following, 'big') - 1) * size, min(missing, size - 4)
-        if start < 0 or start + 4 + wanted > written or length > written:
-            raise EOFError
-        file.seek(start)
-        following = file.read(4)
-        parts.append(file.read(wanted))
-    return b''.join(parts)
+    def rows(self) -> Iterator[tuple[int, int, int, int]]:
+        """Each row's position in the file, its id, its topic's id and its receive time."""
+        for start in range(self._page_size, self._written - self._page_size + 1, self._page_size):
+            page = self._read(start, self._page_size)
+            if page[0] != _TABLE_LEAF:
+                continue
+            for cell in range(int.from_bytes(page[3:5], 'big')):
+                pointer = _LEAF_HEADER_BYTES + 2 * cell
+                with contextlib.suppress(IndexError, KeyError, EOFError):
+                    offset = page[pointer] << 8 | page[pointer + 1]
+                    row, record = self._cell(page, offset)
+                    yield start + offset, row, *_message_columns(record)[:2]
+
+    def data(self, position: int) -> Buffer:
+        """The message of a row that `rows` has found."""
+        offset = position % self._page_size
+        return _message_columns(self._cell(self._read(position - offset, self._page_size), offset)[1])[2]
+
+    def _cell(self, page: bytes, position: int) -> tuple[int, bytes]:
+        """A row's id and its record, with the part that overflows into other pages."""
+        length, position = _varint(page, position)
+        row, position = _varint(page, position)
+        size, overflow_size = self._page_size, self._page_size - _PAGE_NUMBER_BYTES
+        # How much of a record stays in its leaf, by the formulas of section 1.6 of the file format.
+        most, least = size - 35, (size - 12) * 32 // 255 - 23
+        local = length if length <= most else least + (length - least) % overflow_size
+        local = local if local <= most else least
+        parts, next_page = [page[position : position + local]], page[position + local :][:_PAGE_NUMBER_BYTES]
+        for missing in range(length - local, 0, -overflow_size):
+            start = (int.from_bytes(next_page, 'big') - 1) * size
+            needed = _PAGE_NUMBER_BYTES + min(missing, overflow_size)
+            if start < 0 or start + needed > self._written or length > self._written:
+                raise EOFError
+            content = self._read(start, needed)
+            next_page = content[:_PAGE_NUMBER_BYTES]
+            parts.append(content[_PAGE_NUMBER_BYTES:])
+        return row, b''.join(parts)
+
+    def _read(self, position: int, size: int) -> bytes:
+        self._file.seek(position)
+        return self._file.read(size)
 
 
 def _message_columns(record: bytes) -> tuple[int, int, Buffer]:

@@ -1,4 +1,4 @@
-"""What the three containers have in common."""
+"""What MCAP, SQLite and ROS 1 files have in common: a path goes in, and topics and messages come out."""
 
 import bz2
 from abc import ABC, abstractmethod
@@ -10,6 +10,8 @@ import lz4.frame
 import zstandard
 
 Buffer = bytes | memoryview
+Message = tuple[int, Buffer]
+"""The receive time and the serialised content."""
 CUT = 'was cut short'
 
 
@@ -18,6 +20,7 @@ class Topic(NamedTuple):
     type: str
     messages: int | None
     """None where the file does not tell."""
+    serialization: str = 'cdr'
 
 
 class Storage(ABC):
@@ -26,15 +29,15 @@ class Storage(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.damage: set[str] = set()
-        """What reading has found wrong, each to follow the file's name in a sentence."""
+        """What reading has found wrong, as phrases such as `CUT` that can follow the file's name."""
 
     @abstractmethod
     def topics(self) -> list[Topic]:
         """A topic with several publishers may come several times."""
 
     @abstractmethod
-    def messages(self, topic: str) -> Iterator[tuple[int, Buffer]]:
-        """The receive time and the content of each message that is whole."""
+    def messages(self, topic: str) -> Iterator[Message]:
+        """The whole messages, in order of receive time."""
 
     def _inflate(self, compression: str, data: Buffer) -> memoryview:
         """As much of a chunk as its bytes allow."""
