@@ -1,11 +1,13 @@
 """A procedural underwater scene with exact truth: seabed, fish, colour cast, noise and optional nuisances.
 
-Lengths are in frame widths and times in seconds, so it is one scene at every size and frame rate.
+A size, a seed and the nuisances go in. Out comes, for any frame index, a BGR picture and two truth masks.
+Lengths are in frame widths and times in seconds, so it is one scene at every size and frame rate. Colours are BGR.
 """
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,13 +18,63 @@ from ..core.types import Image
 
 NUISANCES = ('hover', 'cruise', 'lights', 'caustics', 'sway', 'snow', 'turbid', 'mono')
 
-_WATER_TOP, _WATER_DEEP = np.array([196, 150, 38]), np.array([140, 104, 22])
-_TRANSMISSION = np.array([0.85, 0.82, 0.5])
-_FISH_COLORS = ((40, 150, 255), (60, 235, 245), (70, 60, 60), (215, 215, 225), (150, 60, 190))
-_GROUND_WIDTHS = 3  # the ground repeats after this many frame widths
-_MARGIN = 0.05  # room above and below the view for a hovering camera
-
 Field = NDArray[np.float32]
+
+
+class _Sine(NamedTuple):
+    amplitude: float
+    radians_per_s: float
+
+    def at(self, time: float, phase: float = 0.0) -> float:
+        return self.amplitude * math.sin(self.radians_per_s * time + phase)
+
+
+_HALF_OPAQUE = 127  # a pixel belongs to the truth if an object covers more than half of it
+
+# The water.
+_WATER_AT_TOP, _WATER_AT_BOTTOM = np.array([196, 150, 38]), np.array([140, 104, 22])
+_SEABED_TRANSMISSION = np.array([0.85, 0.82, 0.5])  # water absorbs red first
+_FISH_TRANSMISSION = _SEABED_TRANSMISSION + 0.1  # the fish are nearer
+
+# The seabed. Each pair describes smooth noise: its cells across the whole ground, and its weight.
+_GROUND_WIDTHS = 3  # the ground repeats after this many frame widths
+_GROUND_MARGIN = 0.05  # room above and below the view for a hovering camera
+_HORIZON_DEPTH, _HORIZON_NOISE = 0.55, ((14, 0.05), (90, 0.012))  # in shares of the ground's height
+_SEABED_BRIGHTNESS, _SHADING_NOISE = 0.9, ((30, 0.12), (130, 0.13), (420, 0.14))
+_ROCK_CELLS, _ROCK_SHARPNESS, _ROCK_RARITY = 60, 3, 1.5
+_SAND_COLOR, _ROCK_COLOR = np.array([120, 175, 215], np.float32), np.array([60, 85, 130], np.float32)
+_VISIBILITY_AT_TOP = 0.25  # it rises to 1 at the bottom, where the seabed is nearest
+
+# The camera.
+_HOVER_X, _HOVER_Y, _HOVER_ROLL_DEGREES = _Sine(0.015, 1.3), _Sine(0.01, 1.9), _Sine(1.2, 0.9)
+_CRUISE_SPEED = 0.09
+_SENSOR_NOISE = 2  # its standard deviation, in grey levels
+_NOISE_SHIFTS = 64  # each frame takes a random window of one field of noise that is this many pixels larger
+
+# The other nuisances.
+_SWAY_CENTER, _SWAY_RADIUS, _SWAY_AMPLITUDE = 0.3, 0.15, 0.008
+_SWAY_RADIANS_PER_S, _SWAY_RADIANS_PER_WIDTH = 5, 25
+_CAUSTIC_WAVES = ((41, 23, 4), (-29, 67, 5), (53, 0, -3))  # radians for each width across and down, and each second
+_CAUSTIC_COLUMNS, _CAUSTIC_LINE_WIDTH, _GAIN_BETWEEN_CAUSTICS, _CAUSTIC_GAIN = 240, 0.3, 0.95, 0.35
+_LAMP_COLUMNS, _LAMP_CENTER, _LAMP_SQUARED_RADIUS, _LAMP_GAIN, _LAMP_PERIOD_S = 32, (0.65, 0.3), 0.12, 0.6, 3
+_MEAN_EXPOSURE, _EXPOSURE_DRIFT = 0.7, _Sine(0.1, 1.7)
+_TURBID_BLUR, _TURBID_TRANSMISSION, _TURBID_COLOR = 0.002, 0.25, (85, 115, 60)
+_SNOW_FLAKES, _SNOW_COLOR, _SNOW_DRIFT = 90, (215, 205, 165), 0.03
+_SLOWEST_SINKING, _SINKING_RANGE = 0.1, 0.3  # in frame heights a second
+_SMALLEST_FLAKE_RADIUS, _FLAKE_RADIUS_RANGE = 0.0008, 0.002
+_SUBPIXEL_BITS = 4
+
+# The fish: the ranges from which each is drawn, and their paths in shares of the frame's height.
+_FISH_COLORS = ((40, 150, 255), (60, 235, 245), (70, 60, 60), (215, 215, 225), (150, 60, 190))
+_FISH_LENGTHS, _FISH_SPEEDS, _FISH_STRIPES = (0.09, 0.17), (0.1, 0.2), (3, 7)
+_FISH_PATH_WIDTHS = 1.2  # from out of view on one side to out of view on the other
+_HIGHEST_PATH, _PATHS_RANGE, _FISH_BOBBING, _BOBBING_PHASES = 0.12, 0.76, _Sine(0.05, 1.1), 6.3
+# A fish's shape, in its own lengths from the tip of its tail.
+_SHORTEST_FISH_PIXELS, _SPRITE_BORDER_PIXELS, _SPRITE_HEIGHT = 4, 2, 0.45
+_BODY_CENTER, _BODY_HALF_LENGTH, _BODY_HALF_HEIGHT = 0.6, 0.39, 0.19
+_TAIL_TIP, _TAIL_ROOT, _TAIL_FLARE, _TAIL_HALF_HEIGHT, _TAIL_FORK = 0.01, 0.32, 0.6, 0.18, 0.3
+_EYE_CENTER, _EYE_RADIUS = (0.87, -0.03), 0.022
+_SKIN_BRIGHTNESS, _BELLY_BRIGHTENING, _STRIPE_CONTRAST, _STRIPE_SHARPNESS, _STRIPE_SLANT = 0.85, 0.5, 0.15, 4, 6
 
 
 @dataclass(frozen=True)
@@ -38,9 +90,11 @@ class DemoFrame:
 class _Fish:
     sprite: Image
     start: float
+    """The share of its path that lies behind it at time 0."""
     depth: float
     speed: float
-    phase: float
+    """Negative for one that swims to the left."""
+    bobbing_phase: float
 
 
 class DemoScene:
@@ -57,9 +111,10 @@ class DemoScene:
         self.nuisances = frozenset(nuisances)
         check_names(self.nuisances, NUISANCES, 'nuisance')
         random = np.random.default_rng(seed)
-        self._ground = _ground(random, width, height + 2 * math.ceil(_MARGIN * width))
-        self._flakes = random.random((90, 4))
-        noise = random.normal(0, 2, (height + 64, width + 64, 3)).round()
+        self._ground = _ground(random, width, height + 2 * math.ceil(_GROUND_MARGIN * width))
+        self._flakes = random.random((_SNOW_FLAKES, 4))
+        """For each: x, y, size and sinking speed, all from 0 to 1."""
+        noise = random.normal(0, _SENSOR_NOISE, (height + _NOISE_SHIFTS, width + _NOISE_SHIFTS, 3)).round()
         self._noise = noise.astype(np.int8)
         self._fish = [self._new_fish(random, number, fish) for number in range(fish)]
 
@@ -69,92 +124,103 @@ class DemoScene:
         view = self._view(time)
         image, seabed = cv2.cvtColor(view, cv2.COLOR_BGRA2BGR), cv2.extractChannel(view, 3)
         if 'caustics' in self.nuisances:
-            image = self._lit(image, self._caustics(time))
+            image = self._with_gain(image, self._caustic_gain(time))
         moving = np.zeros_like(seabed)
         for fish in self._fish:
             self._draw_fish(fish, time, image, moving)
         if 'snow' in self.nuisances:
             self._draw_snow(time, image)
         if 'turbid' in self.nuisances:
-            blurred = cv2.GaussianBlur(image, (0, 0), 0.002 * self.width)
-            image = cv2.addWeighted(blurred, 0.25, np.full_like(image, (85, 115, 60)), 0.75, 0)
+            blurred, haze = (
+                cv2.GaussianBlur(image, (0, 0), _TURBID_BLUR * self.width),
+                np.full_like(image, _TURBID_COLOR),
+            )
+            image = cv2.addWeighted(blurred, _TURBID_TRANSMISSION, haze, 1 - _TURBID_TRANSMISSION, 0)
         if 'lights' in self.nuisances:
-            image = self._lit(image, self._lamp(time))
-        top, left = np.random.default_rng([self.seed, index]).integers(64, size=2)
+            image = self._with_gain(image, self._lamp_gain(time))
+        top, left = np.random.default_rng([self.seed, index]).integers(_NOISE_SHIFTS, size=2)
         image = cv2.add(image, self._noise[top : top + self.height, left : left + self.width], dtype=cv2.CV_8U)
         if 'mono' in self.nuisances:
             image = cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), cv2.COLOR_GRAY2BGR)
-        return DemoFrame(image, moving, moving | cv2.threshold(seabed, 127, 255, cv2.THRESH_BINARY)[1])
+        return DemoFrame(image, moving, moving | cv2.threshold(seabed, _HALF_OPAQUE, 255, cv2.THRESH_BINARY)[1])
 
     def _view(self, time: float) -> Image:
-        """The ground as the camera sees it, with the seabed's cover as a fourth channel."""
-        x, y, roll = 0.0, _MARGIN, 0.0
+        """The ground as the camera sees it, with the seabed's opacity as a fourth channel."""
+        x, y, roll = 0.0, _GROUND_MARGIN, 0.0
         if 'hover' in self.nuisances:
-            x, y, roll = 0.015 * math.sin(1.3 * time), y + 0.01 * math.sin(1.9 * time), 1.2 * math.sin(0.9 * time)
+            x, y, roll = _HOVER_X.at(time), y + _HOVER_Y.at(time), _HOVER_ROLL_DEGREES.at(time)
         if 'cruise' in self.nuisances:
-            x += 0.09 * time % _GROUND_WIDTHS
+            x += _CRUISE_SPEED * time % _GROUND_WIDTHS
         to_ground = cv2.getRotationMatrix2D((self.width / 2, self.height / 2), roll, 1)
         to_ground[:, 2] += x * self.width, y * self.width
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         view = cv2.warpAffine(self._ground, to_ground, (self.width, self.height), None, flags, cv2.BORDER_WRAP)
-        if 'sway' in self.nuisances:
-            columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in (self.width, self.height)))
-            patch = np.exp(-(((columns / self.width - 0.3) / 0.15) ** 2))
-            bend = 0.008 * self.width * patch * np.sin(5 * time + 25 * rows / self.width)
-            view = cv2.remap(
-                view, (columns + bend).astype(np.float32), rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT
-            )
-        return view
+        return self._swayed(view, time) if 'sway' in self.nuisances else view
+
+    def _swayed(self, view: Image, time: float) -> Image:
+        """One upright strip of the view waves from side to side, as weed does."""
+        columns, rows = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in (self.width, self.height)))
+        strip = np.exp(-(((columns / self.width - _SWAY_CENTER) / _SWAY_RADIUS) ** 2))
+        wave = np.sin(_SWAY_RADIANS_PER_S * time + _SWAY_RADIANS_PER_WIDTH * rows / self.width)
+        shifted = (columns + _SWAY_AMPLITUDE * self.width * strip * wave).astype(np.float32)
+        return cv2.remap(view, shifted, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT)
 
     def _grid(self, columns: int) -> list[NDArray[np.float64]]:
+        """The x and y of a coarse grid over the view."""
         aspect = self.height / self.width
         return list(np.meshgrid(np.linspace(0, 1, columns), np.linspace(0, aspect, math.ceil(columns * aspect))))
 
-    def _caustics(self, time: float) -> NDArray[np.float64]:
-        x, y = self._grid(240)
-        waves = np.sin(41 * x + 23 * y + 4 * time) + np.sin(-29 * x + 67 * y + 5 * time) + np.sin(53 * x - 3 * time)
-        return 0.95 + 0.35 * np.exp(-((waves / 0.3) ** 2))
+    def _caustic_gain(self, time: float) -> NDArray[np.float64]:
+        """Bright lines where three travelling waves cancel."""
+        x, y = self._grid(_CAUSTIC_COLUMNS)
+        waves = np.sum([np.sin(across * x + down * y + speed * time) for across, down, speed in _CAUSTIC_WAVES], axis=0)
+        return _GAIN_BETWEEN_CAUSTICS + _CAUSTIC_GAIN * np.exp(-((waves / _CAUSTIC_LINE_WIDTH) ** 2))
 
-    def _lamp(self, time: float) -> NDArray[np.float64]:
-        """A lamp that switches every 1.5 s, under a wandering exposure."""
-        x, y = self._grid(32)
-        beam = np.exp(-((x - 0.65) ** 2 + (y - 0.3) ** 2) / 0.12) * (time % 3 >= 1.5)
-        return (0.7 + 0.1 * math.sin(1.7 * time)) * (1 + 0.6 * beam)
+    def _lamp_gain(self, time: float) -> NDArray[np.float64]:
+        """A lamp that is on for the second half of each period, under a drifting exposure."""
+        x, y = self._grid(_LAMP_COLUMNS)
+        is_on = time % _LAMP_PERIOD_S >= _LAMP_PERIOD_S / 2
+        beam = np.exp(-((x - _LAMP_CENTER[0]) ** 2 + (y - _LAMP_CENTER[1]) ** 2) / _LAMP_SQUARED_RADIUS) * is_on
+        return (_MEAN_EXPOSURE + _EXPOSURE_DRIFT.at(time)) * (1 + _LAMP_GAIN * beam)
 
-    def _lit(self, image: Image, gain: NDArray[np.float64]) -> Image:
+    def _with_gain(self, image: Image, gain: NDArray[np.float64]) -> Image:
         field = cv2.resize(gain.astype(np.float32), (self.width, self.height))
         return cv2.multiply(image, cv2.merge([field] * 3), dtype=cv2.CV_8U)
 
     def _new_fish(self, random: np.random.Generator, number: int, count: int) -> _Fish:
-        length = random.uniform(0.09, 0.17) * self.width
-        speed = random.uniform(0.1, 0.2) * (-1) ** number
-        sprite = _fish_sprite(length, _FISH_COLORS[number % len(_FISH_COLORS)], random.uniform(3, 7))
-        depth = 0.12 + 0.76 * (number + 0.5) / count
-        return _Fish(sprite if speed > 0 else sprite[:, ::-1].copy(), random.random(), depth, speed, random.random())
+        """The fish swim on evenly spaced paths, to the right and to the left in turn."""
+        length = random.uniform(*_FISH_LENGTHS) * self.width
+        speed = random.uniform(*_FISH_SPEEDS) * (-1) ** number
+        sprite = _fish_sprite(length, _FISH_COLORS[number % len(_FISH_COLORS)], random.uniform(*_FISH_STRIPES))
+        depth = _HIGHEST_PATH + _PATHS_RANGE * (number + 0.5) / count
+        sprite = sprite if speed > 0 else sprite[:, ::-1].copy()
+        return _Fish(sprite, random.random(), depth, speed, _BOBBING_PHASES * random.random())
 
     def _draw_fish(self, fish: _Fish, time: float, image: Image, moving: Image) -> None:
         rows, columns = fish.sprite.shape[:2]
-        x = (fish.start + fish.speed * time / 1.2) % 1 * (self.width + columns) - columns
-        y = (fish.depth + 0.05 * math.sin(1.1 * time + 6.3 * fish.phase)) * self.height - rows / 2
+        x = (fish.start + fish.speed * time / _FISH_PATH_WIDTHS) % 1 * (self.width + columns) - columns
+        y = (fish.depth + _FISH_BOBBING.at(time, fish.bobbing_phase)) * self.height - rows / 2
         left, top = max(0, int(x)), max(0, int(y))
         box = np.s_[top : max(0, int(y) + rows), left : max(0, int(x) + columns)]
         if moving[box].size:
             shift = np.array([[1, 0, x - left], [0, 1, y - top]], np.float64)
             placed = cv2.warpAffine(fish.sprite, shift, moving[box].shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-            cover = placed[..., 3:] / np.float32(255)
-            image[box] = placed[..., :3] * cover + image[box] * (1 - cover)
-            moving[box][placed[..., 3] > 127] = 255
+            opacity = placed[..., 3:] / np.float32(255)
+            image[box] = placed[..., :3] * opacity + image[box] * (1 - opacity)
+            moving[box][placed[..., 3] > _HALF_OPAQUE] = 255
 
     def _draw_snow(self, time: float, image: Image) -> None:
-        for x, y, size, pace in self._flakes:
-            centre = (x + 0.03 * time) % 1 * self.width, (y + (0.1 + 0.3 * pace) * time) % 1 * self.height
-            radius = (0.0008 + 0.002 * size**2) * self.width
-            sixteenths = round(16 * centre[0]), round(16 * centre[1])
-            cv2.circle(image, sixteenths, round(16 * radius), (215, 205, 165), -1, cv2.LINE_AA, 4)
+        subpixels = 2**_SUBPIXEL_BITS
+        for start_x, start_y, size, sinking in self._flakes:
+            x = (start_x + _SNOW_DRIFT * time) % 1 * self.width
+            y = (start_y + (_SLOWEST_SINKING + _SINKING_RANGE * sinking) * time) % 1 * self.height
+            radius = (_SMALLEST_FLAKE_RADIUS + _FLAKE_RADIUS_RANGE * size**2) * self.width
+            center = round(subpixels * x), round(subpixels * y)
+            cv2.circle(image, center, round(subpixels * radius), _SNOW_COLOR, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
-def _clouds(random: np.random.Generator, size: tuple[int, int], cells_across: int) -> Field:
-    """Smooth noise of about unit spread that wraps from right to left."""
+def _smooth_noise(random: np.random.Generator, size: tuple[int, int], cells_across: int) -> Field:
+    """It has about unit spread, and wraps from right to left."""
     width, height = size
     cells = random.normal(size=(math.ceil(cells_across * height / width) + 1, cells_across)).astype(np.float32)
     cells[:, -1] = cells[:, 0]
@@ -162,31 +228,37 @@ def _clouds(random: np.random.Generator, size: tuple[int, int], cells_across: in
 
 
 def _ground(random: np.random.Generator, frame_width: int, height: int) -> Image:
-    """Water above a rocky seabed, as BGR and the seabed's cover."""
+    """Water above a rocky seabed, as BGR and the seabed's opacity."""
     size = (_GROUND_WIDTHS * frame_width, height)
-    down = np.linspace(0, 1, height, dtype=np.float32)[:, None]
-    skyline = 0.55 + 0.05 * _clouds(random, size, 14)[0] + 0.012 * _clouds(random, size, 90)[0]
-    cover = np.clip((down - skyline) * height + 0.5, 0, 1)
-    relief = sum(weight * _clouds(random, size, cells) for cells, weight in ((30, 0.12), (130, 0.13), (420, 0.14)))
-    rocks = np.clip(3 * _clouds(random, size, 60) - 1.5, 0, 1)[..., None]
-    colour = (1 - rocks) * np.array([120, 175, 215], np.float32) + rocks * np.array([60, 85, 130], np.float32)
-    water = (_WATER_TOP + (_WATER_DEEP - _WATER_TOP) * down[..., None]).astype(np.float32)
-    clarity = (cover * (0.25 + 0.75 * down))[..., None] * _TRANSMISSION.astype(np.float32)
-    picture = colour * (0.9 + np.asarray(relief))[..., None] * clarity + water * (1 - clarity)
-    return np.dstack([picture, 255 * cover]).clip(0, 255).astype(np.uint8)
+    depth = np.linspace(0, 1, height, dtype=np.float32)[:, None]
+    horizon = sum((weight * _smooth_noise(random, size, cells)[0] for cells, weight in _HORIZON_NOISE), _HORIZON_DEPTH)
+    opacity = np.clip((depth - horizon) * height + 0.5, 0, 1)
+    shading = np.asarray(sum(weight * _smooth_noise(random, size, cells) for cells, weight in _SHADING_NOISE))
+    rocks = np.clip(_ROCK_SHARPNESS * _smooth_noise(random, size, _ROCK_CELLS) - _ROCK_RARITY, 0, 1)[..., None]
+    seabed = ((1 - rocks) * _SAND_COLOR + rocks * _ROCK_COLOR) * (_SEABED_BRIGHTNESS + shading)[..., None]
+    water = (_WATER_AT_TOP + (_WATER_AT_BOTTOM - _WATER_AT_TOP) * depth[..., None]).astype(np.float32)
+    visibility = opacity * (_VISIBILITY_AT_TOP + (1 - _VISIBILITY_AT_TOP) * depth)
+    transmission = visibility[..., None] * _SEABED_TRANSMISSION.astype(np.float32)
+    return _with_opacity(seabed * transmission + water * (1 - transmission), opacity)
 
 
 def _fish_sprite(length: float, color: tuple[int, int, int], stripes: float) -> Image:
-    """A fish heading right, as BGR and cover, with a clear rim."""
-    length = max(length, 4)
-    rows, columns = np.mgrid[: round(0.45 * length) + 4, : round(length) + 4]
-    x, y = (columns - 2) / length, (rows - rows.mean()) / length
-    body = (1 - np.hypot((x - 0.6) / 0.39, y / 0.19)) * 0.19
-    tail = np.minimum(0.6 * (0.32 - x) - np.abs(y), x - 0.01 - 0.3 * (0.18 - np.abs(y)))
-    cover = np.clip(np.maximum(body, tail) * length + 0.5, 0, 1)
-    shade = (0.85 + 0.15 * np.tanh(4 * np.sin(2 * np.pi * stripes * x + 6 * y)) + 0.5 * y) * (
-        np.hypot(x - 0.87, y + 0.03) > 0.022
+    """A fish heading right, `length` pixels long, as BGR and opacity, within a transparent border."""
+    length, borders = max(length, _SHORTEST_FISH_PIXELS), 2 * _SPRITE_BORDER_PIXELS
+    rows, columns = np.mgrid[: round(_SPRITE_HEIGHT * length) + borders, : round(length) + borders]
+    x, y = (columns - _SPRITE_BORDER_PIXELS) / length, (rows - rows.mean()) / length
+    # Each is roughly the distance from the outline of its part, positive inside.
+    body = (1 - np.hypot((x - _BODY_CENTER) / _BODY_HALF_LENGTH, y / _BODY_HALF_HEIGHT)) * _BODY_HALF_HEIGHT
+    tail = np.minimum(
+        _TAIL_FLARE * (_TAIL_ROOT - x) - np.abs(y), x - _TAIL_TIP - _TAIL_FORK * (_TAIL_HALF_HEIGHT - np.abs(y))
     )
-    clarity = _TRANSMISSION + 0.1
-    picture = shade[..., None] * np.array(color) * clarity + _WATER_DEEP * (1 - clarity)
-    return np.dstack([picture, 255 * cover]).clip(0, 255).astype(np.uint8)
+    opacity = np.clip(np.maximum(body, tail) * length + 0.5, 0, 1)
+    pattern = np.tanh(_STRIPE_SHARPNESS * np.sin(2 * np.pi * stripes * x + _STRIPE_SLANT * y))
+    is_skin = np.hypot(x - _EYE_CENTER[0], y - _EYE_CENTER[1]) > _EYE_RADIUS
+    brightness = (_SKIN_BRIGHTNESS + _STRIPE_CONTRAST * pattern + _BELLY_BRIGHTENING * y) * is_skin
+    skin = brightness[..., None] * np.array(color)
+    return _with_opacity(skin * _FISH_TRANSMISSION + _WATER_AT_BOTTOM * (1 - _FISH_TRANSMISSION), opacity)
+
+
+def _with_opacity(picture: NDArray[np.floating], opacity: NDArray[np.floating]) -> Image:
+    return np.dstack([picture, 255 * opacity]).clip(0, 255).astype(np.uint8)
