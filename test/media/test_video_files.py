@@ -302,3 +302,19 @@ def test_so_is_one_whose_size_only_a_decoder_can_tell(tmp_path):
     path.write_bytes(content.replace(b'\xff\xd9', b'U' * 2**20 + b'\xff\xd9'))  # enough bytes for such a picture
     with pytest.raises(ValueError, match='above the size limit'):
         Recording(path)
+
+
+def test_uneven_times_are_kept_in_a_program_stream_with_b_frames(tmp_path):
+    times_ms = [100 * (index + 6 * (index // 4)) for index in range(12)]
+    path = write_video(tmp_path / 'a.mpg', LARGE_FRAMES[:12], times_ms=times_ms, options=B_FRAMES | {'crf': '5'})
+    frames, source = read(path)
+    assert [(number_of(frame.image), frame.stamp_ns // 10**6) for frame in frames] == list(enumerate(times_ms))
+    assert not source.problems
+
+
+def test_a_program_stream_keeps_its_times_wherever_the_records_divide_its_frames(tmp_path):
+    """With records this small, some of them begin within a frame's start code."""
+    for record_bytes in (180, 200, 230):
+        muxing = {'packetsize': str(record_bytes)}
+        frames, source = read(write_video(tmp_path / 'a.mpg', numbered(120, (16, 32)), options=B_FRAMES, muxing=muxing))
+        assert ([frame.stamp_ns for frame in frames], source.problems) == ([index * 10**8 for index in range(120)], [])

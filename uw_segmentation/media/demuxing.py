@@ -1,5 +1,6 @@
 """Reads the packets of one video track, and tells which of them lie in damaged parts of the file."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
@@ -30,7 +31,7 @@ class Demuxer:
         self._container, self._stream = container, stream
         self._size, written = content.seek(0, 2), written_size(content)
         # A whole file may end in a few zeros, but not in a disk block of them.
-        self._intact_size = written if self._size - written >= DISK_BLOCK else self._size
+        self._zeros_from = written if self._size - written >= DISK_BLOCK else math.inf
         self._has_start_codes = stream.codec_context.name in _START_CODE_CODECS
         self._chain = Chain(content, container.format.name)
         self.holes: list[Hole] = []
@@ -68,7 +69,7 @@ class Demuxer:
     def _checked(self, packets: list['av.Packet[Any]'], meets_hole: bool) -> Iterator[Demuxed]:
         for packet in packets:
             # With several threads, an error in the last packets would also cost the pictures before it.
-            is_written = (packet.pos or 0) + packet.size <= self._intact_size
+            is_written = (packet.pos or 0) + packet.size <= self._zeros_from
             is_damaged = meets_hole or packet.is_corrupt or (self._has_start_codes and _has_zeroed_block(bytes(packet)))
             yield Demuxed(packet, is_written and not is_damaged)
 

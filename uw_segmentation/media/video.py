@@ -7,7 +7,6 @@ import itertools
 import math
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import av
 from av.video.stream import VideoStream
@@ -17,13 +16,12 @@ from .demuxing import Demuxed, Demuxer
 from .discovery import chapter_number, first_missing
 from .framing import Hole
 from .images import Decoder
+from .packet_times import PacketTimes
 from .packets import Coded, PacketDecoder, undecodable
 from .source import SECOND_NS, Capture, Source
 
 # Containers round their length, so a whole file may seem to lack this many frames.
 _LENGTH_TOLERANCE_FRAMES = 1.5
-# A decoding time that steps back by more than this many frames is a jump of the clock.
-_MISPLACED_TIME_FRAMES = 3
 
 
 class VideoFiles(Source):
@@ -57,7 +55,7 @@ class VideoFiles(Source):
 
     def _read(self, file: Path, stream: VideoStream, demuxer: Demuxer) -> Iterator[Capture]:
         self.lossy = stream.codec_context.codec.lossy
-        first_ns, self._frames_in_file, times = self._end_ns, 0, _PacketTimes(stream)
+        first_ns, self._frames_in_file, times = self._end_ns, 0, PacketTimes(stream)
         if times.are_missing:
             self.stamps = 'frame_rate'
         packets = self._stamped(file, demuxer, times)
@@ -80,12 +78,12 @@ class VideoFiles(Source):
         elif not declared_s:
             self.notes.append(f'{file.name} declares no length, so a cut between two frames would not show.')
 
-    def _stamped(self, file: Path, demuxer: Demuxer, times: '_PacketTimes') -> Iterator[Coded]:
+    def _stamped(self, file: Path, demuxer: Demuxer, times: PacketTimes) -> Iterator[Coded]:
         """Each packet with the capture that its picture will get. A damaged packet gives way to None."""
         first_ns = self._end_ns
-        for packet, is_whole in self._from_keyframe(self._reporting_holes(file, demuxer)):
+        for (packet, is_whole), span_ns in times.spans_ns(self._from_keyframe(self._reporting_holes(file, demuxer))):
             stamp_ns = clock_ns = None
-            if (span_ns := times.span_ns(packet)) is not None:
+            if span_ns:
                 stamp_ns, self._end_ns = first_ns + span_ns[0], max(self._end_ns, first_ns + span_ns[1])
                 clock_ns = None if self._created_ns is None else self._created_ns + stamp_ns
             self._frames_in_file += not packet.is_discard
@@ -124,46 +122,6 @@ class VideoFiles(Source):
                 pending.clear()
             pending.append((packet, capture))
         return pending
-
-
-class _PacketTimes:
-    """Gives the packets of one file their times, from the first packet's.
-
-    Where a container lacks display times, the times of decoding serve: pictures take them in turn as they are shown.
-    """
-
-    def __init__(self, stream: VideoStream) -> None:
-        self._stream, format, codec = stream, stream.container.format.name, stream.codec_context
-        self._is_bare = containers.is_bare(stream)
-        rate = containers.own_frame_rate(stream) if self._is_bare else stream.guessed_rate
-        self.are_missing = self._is_bare and rate is None
-        # ASF has one time for each frame. A program stream may leave times out, and FFmpeg restores only MPEG-2's.
-        is_incomplete = format == 'asf' or (format == 'mpeg' and codec.name in ('h264', 'hevc'))
-        self.are_display_times = not (self._is_bare or format == 'avi' or (is_incomplete and codec.has_b_frames))
-        self._in_order = not (self.are_display_times and codec.has_b_frames)
-        self._may_be_misplaced = format == 'mpeg' and self._in_order
-        self._tick_ns = SECOND_NS * (stream.time_base or 0)
-        self._frame_ticks = 1 / (float(rate) * float(stream.time_base)) if rate and stream.time_base else 0.0
-        self._origin: float | None = None
-        self._next_ticks: float = 0
-
-    def span_ns(self, packet: 'av.Packet[Any]') -> tuple[int, int] | None:
-        """When the packet's frame begins and ends, or None if nothing tells."""
-        if self.are_missing:
-            return None
-        duration = packet.duration or self._frame_ticks
-        ticks: float | None = packet.pts if self.are_display_times else packet.dts
-        # In a program stream, the time of a frame that begins near the end of a record may land on the next frame.
-        if self._may_be_misplaced and ticks is not None and self._origin is not None:
-            ticks = None if duration / 2 < self._next_ticks - ticks <= _MISPLACED_TIME_FRAMES * duration else ticks
-        if self._is_bare or (ticks is None and self._in_order):
-            ticks = self._next_ticks
-        if ticks is None:
-            return None
-        if self._origin is None:  # a trimmed MP4 begins with packets that only serve the decoder
-            self._origin = (self._stream.start_time or 0) if packet.is_discard else ticks
-        self._next_ticks = ticks + duration
-        return round((ticks - self._origin) * self._tick_ns), round((self._next_ticks - self._origin) * self._tick_ns)
 
 
 def _describe_holes(file: Path, holes: Sequence[Hole]) -> str:
