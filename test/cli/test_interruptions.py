@@ -43,7 +43,13 @@ def results_in(out):
 @contextlib.contextmanager
 def started(*words, **options):
     command = [sys.executable, '-m', *map(str, words)]
-    with subprocess.Popen(command, text=True, start_new_session=True, **options) as process:
+    # A shell starts its background jobs with SIGINT ignored. A child inherits that, but not a handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        process = subprocess.Popen(command, text=True, start_new_session=True, **options)
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+    with process:
         try:
             yield process
         finally:
@@ -82,6 +88,18 @@ def test_a_stopped_batch_resumes(dives, expected, tmp_path, stop):
     done = snapshot(first.parent)
     assert uw_seg(*words) == 0
     assert snapshot(first.parent) == done
+    assert results_in(tmp_path) == expected
+
+
+def test_a_second_run_is_refused_and_the_first_is_unharmed(dives, expected, tmp_path, capsys):
+    words = ['run', dives, '--out', tmp_path, '--jobs', 1, *OPTIONS]
+    with started('uw_segmentation.cli', *words) as first:
+        wait_for(lambda: at_work(tmp_path))
+        os.killpg(first.pid, signal.SIGSTOP)  # however slow this test is, the first is still at work
+        assert uw_seg(*words, '--overwrite') == 1
+        assert 'Another uw-seg is writing' in capsys.readouterr().err
+        os.killpg(first.pid, signal.SIGCONT)
+        assert first.wait(180) == 0
     assert results_in(tmp_path) == expected
 
 

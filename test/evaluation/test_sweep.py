@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import cv2
@@ -5,7 +6,10 @@ import pytest
 from recorded import rows_of, snapshot, swimming, uw_seg, write_images
 
 from uw_segmentation.core.parameter_file import read_parameter_file
+from uw_segmentation.core.parameters import Parameter
 from uw_segmentation.evaluation.sweep_file import read_sweep
+from uw_segmentation.methods.registry import find_method
+from uw_segmentation.runs.lock import locked
 
 SHIPPED = Path(__file__).parents[2] / 'config' / 'sweeps'
 FRAMES, TRUTHS = swimming()
@@ -99,3 +103,56 @@ def test_the_shipped_sweeps_take_the_demo_scene_or_a_data_set(sweep, tmp_path, n
     assert (len(shipped.candidates), [case.name for case, _ in shipped.cases]) == (count, ['demo'])
     on_data = read_sweep(SHIPPED / f'{name}.yaml', [str(tmp_path / 'data')])
     assert [(case.name, reading) for case, reading in on_data.cases] == [('data/a', {})]
+
+
+def test_a_sweep_moves_with_its_data_but_notices_new_truth(sweep, tmp_path, tmp_path_factory, capsys):
+    sweep.write_text('inputs: [data]\nmethods: [{method: otsu, ignore_mask: gripper/0.png}]')
+    assert uw_seg('sweep', sweep, '--out', tmp_path / 'out') == 0
+    moved = shutil.copytree(tmp_path, tmp_path_factory.mktemp('drive') / 'study', copy_function=shutil.copyfile)
+    assert uw_seg('sweep', moved / 'sweep.yaml', '--out', moved / 'out') == 0
+    assert 'skipped: 1 of 1' in capsys.readouterr().out
+    write_images(moved / 'data' / 'a' / 'groundtruth', TRUTHS[16:17])
+    assert uw_seg('sweep', moved / 'sweep.yaml', '--out', moved / 'out') == 1
+
+
+def test_a_sweep_replaces_only_its_own_unchanged_files(sweep, tmp_path):
+    out = tmp_path / 'out'
+    sweep.write_text('inputs: [data]\nmethods: otsu')
+    out.mkdir()
+    (out / 'plot.png').write_text('mine')
+    assert uw_seg('sweep', sweep, '--out', out, '--overwrite') == 1
+    (out / 'plot.png').rename(out / 'mine.png')
+    assert uw_seg('sweep', sweep, '--out', out) == 0
+    (out / 'best.yaml').write_text('# tuned')
+    assert uw_seg('sweep', sweep, '--out', out) == 0
+    assert (out / 'best.yaml').read_text() == '# tuned'
+    assert uw_seg('sweep', sweep, '--out', out, '--overwrite') == 0
+    assert {path.name for path in out.glob('kept-*/*')} == {'best.yaml', 'sweep.json'}
+    assert (out / 'kept-1' / 'best.yaml').read_text() == '# tuned'
+    assert read_parameter_file(out / 'best.yaml', 'gsm') == {'method': 'otsu'}
+    with locked(out):
+        assert uw_seg('sweep', sweep, '--out', out) == 1
+
+
+@pytest.mark.parametrize(
+    ('inputs', 'axes', 'message'),
+    [(1, 5, '100,000 candidates, above the limit of 10,000'), (6, 4, '60,000 jobs, above the limit of 50,000')],
+)
+def test_an_oversized_grid_is_refused(sweep, inputs, axes, message):
+    names = ['min_area', 'working_size', 'max_gap', 'frame_rate', 'stride'][:axes]
+    grid = {name: list(range(1, 11)) for name in names}
+    sweep.write_text(f'inputs: {["demo"] * inputs}\nmethods: otsu\nparameters: {grid}')
+    with pytest.raises(ValueError, match=message):
+        read_sweep(sweep)
+
+
+def test_only_a_path_parameter_names_a_file(sweep, tmp_path):
+    (tmp_path / 'paper').touch()
+    sweep.write_text('inputs: demo\nmethods: {method: kmeans, preset: paper, judge: paper}')
+    assert read_sweep(sweep).candidates[0].values == {'preset': 'paper', 'judge': 'paper'}
+
+
+def test_a_retired_parameter_makes_no_candidates(sweep, monkeypatch, recwarn):
+    monkeypatch.setattr(find_method('otsu').settings, 'RETIRED', {'old': Parameter(1, 'Drop it.')})
+    sweep.write_text('inputs: demo\nmethods: {method: otsu, old: [1, 2]}\nparameters: {old: [3, 4]}')
+    assert [candidate.label for candidate in read_sweep(sweep).candidates] == ['otsu']

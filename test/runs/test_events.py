@@ -44,6 +44,14 @@ def test_a_time_lapse_has_events_too():
     assert events('01101', offsets=[0, 60, 120, 180, 240]) == [(60, 180, 1), (240, 300, 1)]
 
 
+def test_the_first_photograph_of_a_time_lapse_lasts_until_the_second():
+    assert events('100', offsets=[0, 60, 120]) == [(0, 60, 1)]
+
+
+def test_irregular_photographs_give_events_that_do_not_overlap():
+    assert events('0011', offsets=[0, 600, 1200, 1202], independent=True) == [(1200, 1202, 1), (1202, 1204, 1)]
+
+
 def test_an_event_does_not_span_a_pause_in_the_recording():
     assert events('111111', offsets=[0, 0.1, 0.2, 50, 50.1, 50.2]) == [(0, 0.3, 1), (50, 50.3, 1)]
 

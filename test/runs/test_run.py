@@ -10,7 +10,9 @@ from recorded import DIVE_NS, STEP_NS, messages, read, rows_of, swimming, uw_seg
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 import uw_segmentation as uw
+from uw_segmentation.core.parameters import Parameter
 from uw_segmentation.media.demo import DemoScene
+from uw_segmentation.methods.registry import find_method
 
 FRAMES, TRUTHS = swimming()
 
@@ -118,3 +120,22 @@ def test_default_then_preset_then_file_then_option(tmp_path):
     assert uw_seg('run', video, *words) == 0
     parameters = json.loads((tmp_path / 'out' / 'run.json').read_bytes())['parameters']
     assert [parameters[name] for name in ('frame_rate', 'preset', 'max_gap', 'min_area')] == [30, 'paper', 9, 7]
+
+
+def test_a_file_named_like_a_preset_is_not_taken_for_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / 'paper').touch()
+    video = recorded.write_video(tmp_path / 'a.mp4', FRAMES[:2])
+    assert uw_seg('run', video, '--method', 'kmeans', '--preset', 'paper', '--out', 'out') == 0
+    record = json.loads((tmp_path / 'out' / 'run.json').read_bytes())
+    assert (record['parameters']['preset'], record['parameters']['judge']) == ('paper', 'paper')
+    assert record['parameter_files'] == {}
+
+
+def test_a_retired_parameter_is_ignored_as_an_option_and_in_a_file(tmp_path, monkeypatch, recwarn):
+    gone = {'old_switch': Parameter(True, 'Drop it.'), 'old_size': Parameter(1, 'Drop it.')}
+    monkeypatch.setattr(find_method('otsu').settings, 'RETIRED', gone)
+    (tmp_path / 'p.yaml').write_text('{method: otsu, old_size: 2}')
+    video = recorded.write_video(tmp_path / 'a.mp4', FRAMES[:2])
+    assert uw_seg('run', video, '--params-file', tmp_path / 'p.yaml', '--no-old-switch', '--out', tmp_path / 'out') == 0
+    assert not gone.keys() & json.loads((tmp_path / 'out' / 'run.json').read_bytes())['parameters']

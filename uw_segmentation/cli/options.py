@@ -1,16 +1,16 @@
-"""Command-line options, derived from the declared parameters."""
+"""Command-line options, derived from the declared parameters. Parsed options go in, and a checked config comes out."""
 
 import argparse
+import contextlib
+import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..core.parameters import Parameter, declared
-from ..media.selection import Selection
-from ..media.settings import DecodeSettings
-from ..methods.registry import METHODS
+from ..core.parameters import Parameter, retired
+from ..methods.registry import METHODS, find_method, node_name
 from ..ros.settings import LIVE_ONLY
-from ..runs.settings import SegmentationConfig
+from ..runs.settings import READING, SegmentationConfig, method_parameters
 
 _DEFAULT_METHOD = 'gsm'
 
@@ -24,6 +24,7 @@ def add_parameters(parser: argparse.ArgumentParser, title: str, parameters: Mapp
         is_flag = isinstance(declaration.default, bool)
         shown = f' (default: {default})' if default and declaration.default is not False else ''
         help = f'{declaration.help}{choices}{shown}'.replace('%', '%%')
+        help = help if declaration.help else argparse.SUPPRESS
         action: Any = argparse.BooleanOptionalAction if is_flag else 'store'
         for spelling in dict.fromkeys((name.replace('_', '-'), name)):
             group.add_argument(f'--{spelling}', dest=name, action=action, default=argparse.SUPPRESS, help=help)
@@ -31,31 +32,32 @@ def add_parameters(parser: argparse.ArgumentParser, title: str, parameters: Mapp
 
 
 def add_segmentation(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        '--method',
-        help=f'{", ".join(METHODS)}. gsm (default) finds what moves, kmeans what is not water',
-    )
-    parser.add_argument('--params-file', type=Path, metavar='YAML', help='a ROS parameter file; options override it')
-    add_parameters(parser, 'reading', declared(Selection) | declared(DecodeSettings))
-    by_methods: dict[str, dict[str, Parameter]] = {}
-    for name, users in _method_parameters().items():
-        title = 'every method (with the defaults of gsm)' if len(users) == len(METHODS) else ', '.join(users)
-        by_methods.setdefault(title, {})[name] = next(iter(users.values()))
-    for title, parameters in by_methods.items():
-        add_parameters(parser, f'parameters of {title}', parameters)
+    """Add the options of reading and of the methods. Call this last, so that a user's method takes no name in use.
+
+    Which options exist depends on the method, so the command line is read ahead for it, from the parser's `words`.
+    """
+    _add_method_choice(parser)
+    add_parameters(parser, 'reading', READING)
+    words = parser.get_default('words') or []
+    try:
+        method, from_file = _method_and_file_values(words)
+        names = _add_method_options(parser, list(METHODS) if method in METHODS else [method])
+        parser.set_defaults(method_choice=(method, from_file, {*READING, *names}))
+    except ValueError as error:
+        parser.set_defaults(method_choice=error)
+        # The method's options are now unknown, but a complaint about them would hide the cause.
+        for option in {word.partition('=')[0] for word in words if word.startswith('--')} - {'--'}:
+            with contextlib.suppress(argparse.ArgumentError):
+                parser.add_argument(option, nargs='?', dest='unknown', help=argparse.SUPPRESS)
 
 
 def segmentation_config(arguments: argparse.Namespace) -> SegmentationConfig:
-    values: dict[str, Any] = {}
-    if arguments.params_file:
-        from ..core.parameter_file import read_parameter_file
-
-        from_file = read_parameter_file(arguments.params_file, arguments.method or _DEFAULT_METHOD)
-        values = {name: value for name, value in from_file.items() if name not in LIVE_ONLY}
-    names = {*_method_parameters(), *declared(Selection), *declared(DecodeSettings)}
-    method = str(values.pop('method', _DEFAULT_METHOD))
+    """Options override the parameter file."""
+    if isinstance(arguments.method_choice, ValueError):
+        raise arguments.method_choice
+    method, from_file, names = arguments.method_choice
     given = {name: value for name, value in vars(arguments).items() if name in names}
-    return SegmentationConfig.of(arguments.method or method, values | given)
+    return SegmentationConfig.of(method, from_file | given)
 
 
 def add_jobs(parser: argparse.ArgumentParser) -> None:
@@ -72,13 +74,49 @@ def add_batch(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--overwrite', action='store_true', help='replace earlier results')
 
 
-def _method_parameters() -> dict[str, dict[str, Parameter]]:
-    """Each name, as each method that has it declares it."""
-    found: dict[str, dict[str, Parameter]] = {}
-    for method, about in METHODS.items():
-        for name, declaration in declared(about.settings).items():
-            found.setdefault(name, {})[method] = declaration
-    return found
+def _add_method_choice(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        '--method',
+        help=f'{", ".join(METHODS)}, or your own as module:Class. '
+        'gsm (default) finds what moves, kmeans what is not water',
+    )
+    parser.add_argument('--params-file', type=Path, metavar='YAML', help='a ROS parameter file; options override it')
+
+
+def _method_and_file_values(words: list[str]) -> tuple[str, dict[str, Any]]:
+    ahead = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    _add_method_choice(ahead)
+    try:
+        choice, _ = ahead.parse_known_args(words)
+    except argparse.ArgumentError as error:
+        raise ValueError(error) from None
+    values: dict[str, Any] = {}
+    if choice.params_file:
+        from ..core.parameter_file import read_parameter_file
+
+        values = read_parameter_file(choice.params_file, node_name(choice.method or _DEFAULT_METHOD))
+    from_file = str(values.pop('method', _DEFAULT_METHOD))
+    return choice.method or from_file, {name: value for name, value in values.items() if name not in LIVE_ONLY}
+
+
+def _add_method_options(parser: argparse.ArgumentParser, methods: list[str]) -> list[str]:
+    """Group the parameters by the methods that have them. Returns their names."""
+    by_name: dict[str, dict[str, Parameter]] = {}
+    for method in methods:
+        gone = retired(find_method(method).settings)
+        hidden = {name: dataclasses.replace(declaration, help='') for name, declaration in gone.items()}
+        for name, declaration in (hidden | method_parameters(method)).items():
+            by_name.setdefault(name, {})[method] = declaration
+    by_title: dict[str, dict[str, Parameter]] = {}
+    for name, users in by_name.items():
+        title = 'every method (with the defaults of gsm)' if len(users) == len(METHODS) else ', '.join(users)
+        by_title.setdefault(title, {})[name] = next(iter(users.values()))
+    try:
+        for title, parameters in by_title.items():
+            add_parameters(parser, f'parameters of {title}', parameters)
+    except argparse.ArgumentError as error:
+        raise ValueError(f'The method {methods[0]} has a parameter whose name is taken: {error}.') from None
+    return list(by_name)
 
 
 add_recipe, recipe_from = add_segmentation, segmentation_config

@@ -1,8 +1,11 @@
-"""Text for a terminal."""
+"""Lines and tables go in, and text that is safe for any terminal comes out."""
 
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TextIO
+
+# Below this, four decimals would show too few digits.
+_SMALL = 0.001
 
 
 def say(line: str, stream: TextIO | None = None) -> None:
@@ -22,5 +25,5 @@ def say_table(columns: Sequence[str], rows: Sequence[Mapping[str, object]]) -> N
 
 def cell(value: object) -> str:
     if isinstance(value, float):
-        return f'{value:.3g}' if 0 < abs(value) < 0.001 else f'{value:.4f}'
+        return f'{value:.3g}' if 0 < abs(value) < _SMALL else f'{value:.4f}'
     return '-' if value is None else str(value)

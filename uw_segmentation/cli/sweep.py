@@ -1,4 +1,4 @@
-"""`uw-seg sweep`."""
+"""`uw-seg sweep`: a sweep file goes in; a ranking is printed, and written with its plot and winner to a folder."""
 
 import argparse
 import sys
@@ -19,13 +19,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from ..evaluation.sweep import PLOT, TABLE, WINNER, run_sweep
+    from ..evaluation.sweep import run_sweep
     from ..evaluation.sweep_file import read_sweep
+    from ..evaluation.sweep_folder import PLOT, TABLE, WINNER
     from ..runs.jobs import Workers
 
     sweep = read_sweep(arguments.file, arguments.input)
     out = (arguments.out or Path(f'{arguments.file.stem}_results')).expanduser()
     standings = run_sweep(sweep, out.absolute(), Workers(arguments.jobs, arguments.scheduler), arguments.overwrite)
+    for remark in standings.remarks:
+        say(remark)
     if standings.skipped:
         say(f'Already done, skipped: {standings.skipped} of {len(sweep.candidates) * len(sweep.cases)}.')
     for problem in standings.problems:

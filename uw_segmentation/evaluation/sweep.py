@@ -1,8 +1,5 @@
-"""Runs a grid of candidates and inputs into a table, a plot and the winner's parameter file."""
+"""A grid of candidates and inputs goes in; a table, a ranking, a plot and the winner's parameter file come out."""
 
-import hashlib
-import itertools
-import json
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
@@ -11,20 +8,17 @@ from typing import Any
 
 import yaml
 
-from .. import __version__
 from ..core.parameters import declared
-from ..media.discovery import find_inputs
 from ..media.selection import Selection
-from ..runs.files import read_json, whole, write_json, write_table
+from ..runs.files import write_table
 from ..runs.jobs import Workers, explain, run_jobs
-from ..runs.run_folder import digests, fingerprint
-from ..runs.settings import SegmentationConfig
-from .cases import Case
+from ..runs.lock import locked
 from .evaluation import COUNTS, LOWER_IS_BETTER, MEASURES, evaluate, overall
 from .sweep_file import Candidate, Sweep
+from .sweep_folder import PLOT, RANKING, TABLE, WINNER, SweepFolder
+from .sweep_jobs import Job, jobs_of
 
-FORMAT_VERSION = 1
-TABLE, RANKING, PLOT, WINNER, RECORD = 'results.csv', 'ranking.csv', 'plot.png', 'best.yaml', 'sweep.json'
+Scores = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -33,76 +27,49 @@ class Standings:
     """A row for each candidate that was scored on every input that any was, best first."""
     problems: list[str]
     skipped: int
+    remarks: list[str]
+    """Sentences on earlier files that were kept."""
 
 
 def run_sweep(sweep: Sweep, out: Path, workers: Workers, overwrite: bool = False) -> Standings:
-    grid = list(itertools.product(sweep.candidates, sweep.cases))
-    # One thread, unless the file says otherwise, so that times do not depend on how many jobs run at once.
-    recipes = [SegmentationConfig.of(one.method, {'threads': 1} | reading | one.values) for one, (_, reading) in grid]
-    cases, boundary = [case for _, (case, _) in grid], 'boundary_f' in sweep.measures
-    sources = {case: _identify(case) for case, _ in sweep.cases}
-    keys = [_key(recipe, sources[case], boundary) for recipe, case in zip(recipes, cases, strict=True)]
-    record = _claim(out, keys, sweep.measures, overwrite)
+    with locked(out):
+        jobs, folder = jobs_of(sweep), SweepFolder(out)
+        remarks = folder.recover()
+        folder.check_free(folder.ALWAYS)
+        finished = {} if overwrite else folder.finished_jobs(jobs, sweep.measures)
+        content = {'measures': sweep.measures, 'results': finished}
+        skipped = sum(job.key in finished for job in jobs)
+        if skipped < len(jobs):
+            remarks += folder.clear(content)
+        results = _run(jobs, finished, folder, workers)
 
-    results: dict[str, dict[str, Any]] = dict(record['results'])
-    todo = [place for place, key in enumerate(keys) if key not in results]
-    jobs = [partial(evaluate, cases[place], recipes[place], boundary) for place in todo]
-    for job, result in run_jobs(jobs, [1] * len(jobs), workers, out):
-        key = keys[todo[job]]
-        if isinstance(result, BaseException):
-            results[key] = {'problems': [explain(result)]}
-        else:
-            results[key] = record['results'][key] = result
-            write_json(out / RECORD, record)
-
-    names = _case_names(sweep)
-    per_candidate = [[results[key] for key in keys[at : at + len(names)]] for at in range(0, len(keys), len(names))]
-    rows = [
-        {**_about(candidate), 'input': name, **result, 'problem': ' '.join(result['problems'])}
-        for candidate, own in zip(sweep.candidates, per_candidate, strict=True)
-        for name, result in zip(names, own, strict=True)
-    ]
-    ranked = _rank(sweep, per_candidate)
-    _write(out, sweep, rows, ranked)
+        names = _case_names(sweep)
+        per_candidate = [results[at : at + len(names)] for at in range(0, len(jobs), len(names))]
+        rows = [
+            {**_candidate_columns(candidate), 'input': name, **result, 'problem': ' '.join(result['problems'])}
+            for candidate, own in zip(sweep.candidates, per_candidate, strict=True)
+            for name, result in zip(names, own, strict=True)
+        ]
+        ranked = _rank(sweep, per_candidate)
+        with folder.staging() as staging:
+            _write(staging, sweep, rows, ranked)
+            remarks += folder.refresh(staging, content)
     problems = [f'{row["candidate"]} on {row["input"]}: {row["problem"]}' for row in rows if row['problem']]
-    return Standings([row for _, row in ranked], problems, len(keys) - len(todo))
+    return Standings([row for _, row in ranked], problems, skipped, remarks)
 
 
-def _identify(case: Case) -> list[object]:
-    truth = find_inputs([case.truth])[:1] if case.truth else []
-    return [str(case.input.path), case.truth, case.truth_topic, *map(fingerprint, [case.input, *truth])]
-
-
-def _key(recipe: SegmentationConfig, source: list[object], boundary: bool) -> str:
-    facts = [recipe.method, recipe.parameters, digests(recipe), source, boundary]
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
-
-
-def _claim(out: Path, keys: list[str], measures: list[str], overwrite: bool) -> dict[str, Any]:
-    """The folder's record of finished jobs. A sweep may resume or grow there, but not replace another unasked."""
-    earlier = None if overwrite else read_json(out / RECORD)
-    outputs = [out / name for name in (TABLE, RANKING, PLOT, WINNER)]
-    if earlier:
-        in_the_way = earlier['results'] and (
-            not set(earlier['results']) <= set(keys) or earlier['measures'] != measures
-        )
-    else:
-        in_the_way = not overwrite and any(path.exists() for path in (*outputs, out / RECORD))
-    if in_the_way:
-        raise ValueError(f'{out} holds the results of another sweep. Choose another --out, or add --overwrite.')
-    out.mkdir(parents=True, exist_ok=True)
-    results = earlier['results'] if earlier else {}
-    if not set(keys) <= set(results):
-        for path in outputs:  # they would pass for this sweep's
-            path.unlink(missing_ok=True)
-    record = {
-        'format_version': FORMAT_VERSION,
-        'package_version': __version__,
-        'measures': measures,
-        'results': results,
-    }
-    write_json(out / RECORD, record)
-    return record
+def _run(jobs: list[Job], finished: dict[str, Scores], folder: SweepFolder, workers: Workers) -> list[Scores]:
+    """Each job's scores, or only its problems. Those that succeed join `finished`, and the folder's record."""
+    to_run = list({job.key: job for job in jobs if job.key not in finished}.values())
+    work = [partial(evaluate, job.case, job.config, job.boundary) for job in to_run]
+    failed: dict[str, Scores] = {}
+    with folder.saving(finished) as save:
+        for index, scores in run_jobs(work, [1] * len(work), workers, folder.path):
+            if isinstance(scores, BaseException):
+                failed[to_run[index].key] = {'problems': [explain(scores)]}
+            else:
+                save(to_run[index].key, scores)
+    return [finished.get(job.key) or failed[job.key] for job in jobs]
 
 
 def _case_names(sweep: Sweep) -> list[str]:
@@ -113,7 +80,7 @@ def _case_names(sweep: Sweep) -> list[str]:
     ]
 
 
-def _about(candidate: Candidate) -> dict[str, Any]:
+def _candidate_columns(candidate: Candidate) -> dict[str, Any]:
     return {'candidate': candidate.label, 'method': candidate.method, **candidate.values}
 
 
@@ -122,7 +89,7 @@ def _rank(sweep: Sweep, per_candidate: list[list[dict[str, Any]]]) -> list[tuple
     measure = sweep.measures[0]
     readable = [any('frames' in result for result in results) for results in zip(*per_candidate, strict=True)]
     ranked = [
-        (candidate, _about(candidate) | overall(own))
+        (candidate, _candidate_columns(candidate) | overall(own))
         for candidate, own in zip(sweep.candidates, per_candidate, strict=True)
         if ['frames' in result for result in own] == readable and measure in overall(own)
     ]
@@ -132,17 +99,16 @@ def _rank(sweep: Sweep, per_candidate: list[list[dict[str, Any]]]) -> list[tuple
 
 
 def _write(out: Path, sweep: Sweep, rows: list[dict[str, Any]], ranked: list[tuple[Candidate, dict[str, Any]]]) -> None:
-    about = list(dict.fromkeys(name for candidate in sweep.candidates for name in _about(candidate)))
+    settings = list(dict.fromkeys(name for candidate in sweep.candidates for name in _candidate_columns(candidate)))
     scores = [*dict.fromkeys([*sweep.measures, *(name for name in MEASURES if name != 'boundary_f')]), *COUNTS]
     if ranked:
         from .sweep_plot import plot
 
         (winner, best), ranking, measure = ranked[0], [row for _, row in ranked], sweep.measures[0]
-        write_table(out / RANKING, ['rank', *about, *scores], ranking)
-        with whole(out / PLOT) as draft:
-            plot(draft, ranking, measure)
+        write_table(out / RANKING, ['rank', *settings, *scores], ranking)
+        plot(out / PLOT, ranking, measure)
         values = {name: value for name, value in winner.values.items() if name not in declared(Selection)}
         heading = f'# The best of {len(ranked)} candidates, with {measure} {best[measure]:.6g}.\n'
-        with whole(out / WINNER) as draft:
-            draft.write_text(heading + yaml.safe_dump({'/**': {'ros__parameters': {'method': winner.method} | values}}))
-    write_table(out / TABLE, [*about, 'input', *scores, 'problem'], rows)
+        parameter_file = {'/**': {'ros__parameters': {'method': winner.method} | values}}
+        (out / WINNER).write_text(heading + yaml.safe_dump(parameter_file))
+    write_table(out / TABLE, [*settings, 'input', *scores, 'problem'], rows)

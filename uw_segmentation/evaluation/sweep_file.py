@@ -1,23 +1,23 @@
-"""Reads a sweep file into a grid."""
+"""A sweep file goes in, and a checked grid of candidates and inputs comes out."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from ..core.parameters import check_names, declared
-from ..media.selection import Selection
-from ..media.settings import DecodeSettings
+from ..core.parameters import Parameter, check_names, retired, without_retired
+from ..core.yaml_file import TextLoader, read_yaml
 from ..methods.registry import find_method
-from ..runs.settings import SegmentationConfig
+from ..runs.settings import READING, SegmentationConfig, method_parameters
 from .cases import Case, find_cases
 from .evaluation import MEASURES
 
 _DEFAULT_MEASURES = ['f1', 'precision', 'recall', 'miou', 'mcc']
-_READING = declared(Selection) | declared(DecodeSettings)
+MAX_CANDIDATES = 10_000
+MAX_JOBS = 50_000
+"""Candidates times inputs."""
 
 
 @dataclass(frozen=True)
@@ -41,22 +41,11 @@ class Sweep:
     """The first one ranks."""
 
 
-class _Loader(yaml.BaseLoader):  # type: ignore[misc, unused-ignore]
-    """Keeps every value as text, for its parameter to parse, and refuses a name that would silently replace another."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        names = [str(name.value) for name, _ in node.value]
-        for position, name in enumerate(names):
-            if name in names[:position]:
-                raise ValueError(f'Line {node.value[position][0].start_mark.line + 1} repeats {name!r}.')
-        return super().construct_mapping(node, deep)
-
-
 def read_sweep(path: Path, inputs: Sequence[str] = ()) -> Sweep:
     """`inputs` replace the file's own. Anything wrong raises `ValueError` now, not midway through the sweep."""
+    document = read_yaml(path, 'sweep file', TextLoader)
     try:
-        with path.open('rb') as file:
-            content = _mapping(yaml.load(file, _Loader), 'A sweep file')
+        content = _mapping(document, 'A sweep file')
         check_names(content, ('inputs', 'methods', 'parameters', 'measures'), 'section')
         measures = _listed(content.get('measures') or _DEFAULT_MEASURES)
         check_names(map(str, measures), MEASURES, 'measure')
@@ -65,46 +54,63 @@ def read_sweep(path: Path, inputs: Sequence[str] = ()) -> Sweep:
         cases = [case for entry in entries for case in _cases(entry, base)]
         if not cases or not candidates:
             raise ValueError('A sweep needs at least one entry under inputs and one under methods.')
-        for candidate, (_, reading) in itertools.product(candidates, cases):
-            SegmentationConfig.of(candidate.method, reading | candidate.values)
-    except yaml.YAMLError as error:
-        raise ValueError(f'{path} is not YAML: {" ".join(str(error).split())}') from error
+        if (jobs := len(candidates) * len(cases)) > MAX_JOBS:
+            raise ValueError(f'Its candidates and inputs make {jobs:,} jobs, above the limit of {MAX_JOBS:,}.')
+        _check_values(candidates, [reading for _, reading in cases])
     except ValueError as error:
         raise ValueError(f'{path}: {error}') from error
     return Sweep(candidates, cases, list(dict.fromkeys(measures)))
 
 
 def _candidates(content: dict[str, Any], base: Path) -> list[Candidate]:
+    grids = list(_grids(content))
+    if (count := sum(math.prod(map(len, axes.values())) for _, axes in grids)) > MAX_CANDIDATES:
+        raise ValueError(f'Its lists of values make {count:,} candidates, above the limit of {MAX_CANDIDATES:,}.')
+    candidates: dict[object, Candidate] = {}
+    for method, axes in grids:
+        known = method_parameters(method) | READING
+        parsed = [[_parsed(known[name], value, base) for value in values] for name, values in axes.items()]
+        for combination in itertools.product(*parsed):
+            values = dict(zip(axes, combination, strict=True))
+            candidates.setdefault((method, frozenset(values.items())), Candidate(method, values))
+    return list(candidates.values())
+
+
+def _grids(content: dict[str, Any]) -> Iterator[tuple[str, dict[str, list[Any]]]]:
+    """Each method that the file lists, with the values to try for each of its parameters."""
     shared = _mapping(content.get('parameters') or {}, 'parameters')
-    candidates: list[Candidate] = []
     accepted: set[str] = set()
     for entry in _listed(content.get('methods') or []):
         own = _entry(entry, 'method')
-        for method in _listed(own.pop('method')):
-            known = declared(find_method(str(method)).settings) | _READING
-            check_names(own, known, f'{method} parameter')
-            accepted.update(known)
-            for values in _grid({name: value for name, value in shared.items() if name in known} | own):
-                values = {name: known[name].coerce(value) for name, value in values.items()}
-                files = {name: base / value for name, value in values.items() if known[name].accepts == 'text'}
-                values |= {name: str(file.absolute()) for name, file in files.items() if file.is_file()}
-                if Candidate(method, values) not in candidates:
-                    candidates.append(Candidate(method, values))
-    check_names(shared if candidates else (), sorted(accepted))
-    return candidates
+        for method in map(str, _listed(own.pop('method'))):
+            group, known = find_method(method).settings, method_parameters(method) | READING
+            check_names(without_retired(group, own), known, f'{method} parameter')
+            accepted.update(known, retired(group))
+            given = without_retired(group, shared | own)
+            axes = {name: _listed(values) for name, values in given.items() if name in known}
+            if empty := [name for name, values in axes.items() if not values]:
+                raise ValueError(f'{empty[0]} has an empty list of values.')
+            yield method, axes
+    check_names(shared if accepted else (), sorted(accepted))
 
 
-def _grid(choices: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
-    for name, values in choices.items():
-        if values == []:
-            raise ValueError(f'{name} has an empty list of values.')
-    for combination in itertools.product(*map(_listed, choices.values())):
-        yield dict(zip(choices, combination, strict=True))
+def _parsed(declaration: Parameter, text: object, base: Path) -> Any:
+    """A value in its parameter's type. A path starts from `base`."""
+    path = declaration.path(text)
+    return declaration.coerce(text) if path is None else str((base / path).absolute())
+
+
+def _check_values(candidates: list[Candidate], readings: list[dict[str, Any]]) -> None:
+    for reading in {repr(reading): reading for reading in readings}.values():
+        for candidate in candidates:
+            SegmentationConfig.from_parameters(candidate.method, reading | candidate.values)
+    for candidate in candidates:
+        SegmentationConfig.of(candidate.method, readings[0] | candidate.values)
 
 
 def _cases(entry: object, base: Path) -> Iterator[tuple[Case, dict[str, Any]]]:
     values = _entry(entry, 'input')
-    check_names(values, ['input', 'truth', 'truth_topic', *_READING], 'name in an input')
+    check_names(values, ['input', 'truth', 'truth_topic', *READING], 'name in an input')
     paths = [values.pop(name, '') for name in ('input', 'truth', 'truth_topic')]
     if not all(isinstance(path, str) for path in paths):
         raise ValueError(f'An entry of inputs takes one input and one truth, not {entry}.')

@@ -1,4 +1,4 @@
-"""A sweep's accuracy against its speed."""
+"""A sweep's ranking goes in, and a PNG of accuracy against speed comes out."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,20 +10,23 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from .evaluation import LOWER_IS_BETTER
 
 _MOST_NAMED = 20
+_WINNER_SIZE, _POINT_SIZE = 220, 45
 
 
 def plot(path: Path, ranking: Sequence[Mapping[str, Any]], measure: str) -> None:
     """Points carry their rank, since names would overlap. The legend names the best."""
     figure = Figure(figsize=(7, 5), dpi=120)
     axes = figure.subplots()
-    methods = list(dict.fromkeys(row['method'] for row in ranking))
-    for row in ranking:
+    colors = {method: f'C{number}' for number, method in enumerate(dict.fromkeys(row['method'] for row in ranking))}
+    for row in ranking[:_MOST_NAMED]:
         point, rank = (row['processing_ms'], row[measure]), row['rank']
-        label = f'{rank}  {row["candidate"]}'.replace('$', r'\$') if rank <= _MOST_NAMED else None
-        marker, size = ('*', 220) if rank == 1 else ('o', 45)
-        axes.scatter(*point, size, f'C{methods.index(row["method"])}', marker=marker, label=label, zorder=2)
-        if label:
-            axes.annotate(str(rank), point, xytext=(6, 4), textcoords='offset points')
+        label = f'{rank}  {row["candidate"]}'.replace('$', r'\$')
+        marker, size = ('*', _WINNER_SIZE) if rank == 1 else ('o', _POINT_SIZE)
+        axes.scatter(*point, size, colors[row['method']], marker=marker, label=label, zorder=3)
+        axes.annotate(str(rank), point, xytext=(6, 4), textcoords='offset points')
+    if rest := [(row['processing_ms'], row[measure], colors[row['method']]) for row in ranking[_MOST_NAMED:]]:
+        times, scores, point_colors = zip(*rest, strict=True)
+        axes.scatter(times, scores, _POINT_SIZE, point_colors, zorder=2)
     better = 'lower' if measure in LOWER_IS_BETTER else 'higher'
     axes.set(xscale='log', xlabel='ms a frame (lower is better)', ylabel=f'{measure} ({better} is better)')
     axes.margins(0.12)

@@ -1,123 +1,173 @@
-"""Many recordings into a folder each, and one summary. What is already finished is left as it is."""
+"""Paths go in; a run folder for each recording comes out, and a summary of several. Finished runs are left alone."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from ..media.discovery import Input, find_inputs
-from .files import write_table
+from ..media.discovery import Input, survey
+from .batch_folder import BatchFolder, Outcome, output_filter
+from .exports import output_names
+from .identity import describe_input
 from .jobs import JobContext, Workers, explain, run_jobs
-from .run_folder import RunConfig, RunFolder, is_output
-
-SUMMARY = 'summary.csv'
-_COLUMNS = (
-    *('input', 'folder', 'status', 'frames', 'bad_frames', 'invalid_frames', 'clock_time', 'duration_s'),
-    *('events', 'active_s', 'peak_count', 'problem'),
-)
-_NOT_IN_NAMES = re.compile(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$')
-_LONGEST_NAME_BYTES = 200
-
-
-@dataclass(frozen=True)
-class Outcome:
-    input: str
-    folder: Path
-    result: dict[str, Any]
-    """As in run.json, or only a `status` of failed and the `problems`."""
-    skipped: bool = False
+from .lock import check_idle, locked
+from .placement import Placement, input_of, name_folders, pair_with_runs
+from .result_folder import Record
+from .reuse import ReuseCheck, Verdict
+from .run_folder import RunFolder
+from .settings import RunConfig
 
 
 def run_batch(
-    paths: Sequence[str], request: RunConfig, out: Path, workers: Workers, overwrite: bool = False
-) -> Iterator[Outcome]:
-    """Each recording's outcome as it ends. If earlier results are in the way, `ValueError` comes before any work."""
+    paths: Sequence[str], config: RunConfig, out: Path, workers: Workers, overwrite: bool = False
+) -> Iterator[Outcome | str]:
+    """Each recording's outcome as it ends, and sentences for the user. A `ValueError` comes before any work."""
     out = out.expanduser().absolute()
-    inputs = find_inputs(paths, skip=is_output)
-    if not inputs:
+    found = survey(paths, skip=output_filter())
+    if not found.inputs:
         raise ValueError('Previews (.LRV, .THM) and hidden files are not recordings, and nothing else was given.')
-    if out.exists() and not out.is_dir():
-        raise ValueError(f'--out accepts a folder, but {out} is a file.')
-    summary = out / SUMMARY
-    is_batch = len(inputs) > 1 or _is_summary(summary)
-    if is_batch and summary.exists() and not _is_summary(summary) and not overwrite:
-        raise ValueError(f'{summary} is not the summary of a run. Choose another --out, or add --overwrite.')
-    earlier = _finished_in(out) if is_batch else {}
-    folders = [RunFolder(path) for path in (_name_folders(inputs, out, earlier) if is_batch else [out])]
-    described = [request.describe(input) for input in inputs]
-    finished = [folders[place].reusable(input, described[place], overwrite) for place, input in enumerate(inputs)]
+    if found.note:
+        yield found.note
+    with locked(out):
+        if (out.parent / BatchFolder.RECORD).exists():
+            check_idle(out.parent)
+        batch = _Batch(found.inputs, config, out, overwrite)
+        yield from batch.plan()
+        yield from batch.run(workers)
 
-    outcomes = earlier
-    for input, folder, record in zip(inputs, folders, finished, strict=True):
-        if record:
-            yield Outcome(str(input.path), folder.path, record['result'], skipped=True)
-    todo = [place for place, record in enumerate(finished) if record is None]
-    if is_batch or workers.scheduler:
-        out.mkdir(parents=True, exist_ok=True)
-    if is_batch and todo:
-        summary.unlink(missing_ok=True)  # it would pass for this batch's, and the folders can restore it
-    jobs = [partial(_job, inputs[place], request, folders[place]) for place in todo]
-    for job, record_or_error in run_jobs(
-        jobs, [described[place]['input']['bytes'] + 1 for place in todo], workers, out
-    ):
-        if isinstance(record_or_error, BaseException):
-            result = {'status': 'failed', 'problems': [explain(record_or_error)]}
+
+class _Batch:
+    """One command's work in a locked folder. A single recording is written straight into it, with no summary."""
+
+    def __init__(self, inputs: list[Input], config: RunConfig, out: Path, overwrite: bool) -> None:
+        self._config, self._out, self._overwrite = config, out, overwrite
+        self._folder = BatchFolder(out)
+        self._placements = [Placement(input, describe_input(input), out) for input in inputs]
+        self._outputs = output_names(vars(config.outputs))
+        self._has_summary = len(inputs) > 1
+        self._runs: dict[Path, Record] = {}
+        self._to_run: list[Placement] = []
+        self._done: list[Outcome] = []
+        self._header: Record = {}
+        """What each new run.json says of this command."""
+
+    def plan(self) -> Iterator[str]:
+        """Decide what to run and where. No finished result is touched until every check has passed."""
+        yield from self._read_earlier_runs()
+        lone_run_folder = None
+        if self._has_summary:
+            self._folder.check_free(self._folder.ALWAYS)
+            pair_with_runs(self._placements, self._runs, self._overwrite)
+            lone_run_folder = self._name_new_folders()
         else:
-            result = record_or_error['result']
-        input, folder = inputs[todo[job]], folders[todo[job]]
-        outcomes[folder.path] = Outcome(str(input.path), folder.path, result)
-        yield outcomes[folder.path]
-    if is_batch:
-        write_table(summary, _COLUMNS, map(_summary_row, sorted(outcomes.values(), key=lambda one: one.input)))
+            self._placements[0].earlier = self._runs.get(self._out)
+
+        several = len(self._placements) > 1
+        check = ReuseCheck(self._config, self._runs.values() if several else ())
+        verdicts = [Verdict(is_done=False) if self._overwrite else check.verdict(one) for one in self._placements]
+        self._to_run = [one for one, verdict in zip(self._placements, verdicts, strict=True) if not verdict.is_done]
+        self._check_nothing_is_lost(lone_run_folder)
+        others = self._runs.keys() - {placement.folder for placement in self._placements}
+        self._header = check.wanted | {'run_apart': not several or (self._overwrite and bool(others))}
+
+        if lone_run_folder:
+            yield from self._move_lone_run(lone_run_folder)
+        for placement, verdict in zip(self._placements, verdicts, strict=True):
+            if verdict.is_done:
+                self._done.append(_reuse(placement, verdict))
+        new_paths = {one.described['path'] for one in self._to_run if not one.earlier}
+        for folder in sorted(others & self._runs.keys()):
+            if (path := self._runs[folder]['input']['path']) in new_paths:
+                yield f'{path} is now another recording. The results of the one before stay in {folder}.'
+
+    def run(self, workers: Workers) -> Iterator[Outcome | str]:
+        outcomes = {folder: Outcome(one['input'], folder, one['result'], True) for folder, one in self._runs.items()}
+        for outcome in self._done:
+            outcomes[outcome.folder] = outcome
+            yield outcome
+        if self._has_summary and self._to_run:
+            yield from self._folder.clear({})
+        jobs = [self._job(placement) for placement in self._to_run]
+        sizes = [placement.described['bytes'] + 1 for placement in self._to_run]
+        for index, outcome_or_error in run_jobs(jobs, sizes, workers, self._out):
+            placement = self._to_run[index]
+            if isinstance(outcome_or_error, BaseException):
+                failure = {'status': 'failed', 'problems': [explain(outcome_or_error)]}
+                outcome_or_error = Outcome(placement.described, placement.folder, failure)
+            outcomes[placement.folder] = outcome_or_error
+            yield outcome_or_error
+        if self._has_summary:
+            yield from self._folder.write_summary(outcomes.values())
+
+    def _job(self, placement: Placement) -> Callable[[JobContext], Outcome]:
+        header = self._header | {'input': placement.described}
+        return partial(_run_in_worker, placement.input, self._config, RunFolder(placement.folder), header)
+
+    def _read_earlier_runs(self) -> Iterator[str]:
+        lone = RunFolder(self._out)
+        yield from lone.recover()
+        yield from self._folder.recover()
+        self._has_summary |= self._folder.exists()
+        if self._has_summary:
+            for folder in self._folder.run_folders():
+                check_idle(folder.path)
+                yield from folder.recover()
+            self._runs = self._folder.runs()
+        if record := lone.record():
+            self._runs[self._out] = record
+
+    def _name_new_folders(self) -> Path | None:
+        """Place the new recordings. Returns a folder for the run that lies in the batch's own, if there is one."""
+        inputs = [placement.input for placement in self._placements]
+        taken, lone_run_folder = self._runs.keys() - {self._out}, None
+        if lone_run := self._runs.get(self._out):
+            owner = next((one.input for one in self._placements if one.earlier is lone_run), None)
+            if owner is None and any(lone_run['input'] == self._runs[folder]['input'] for folder in taken):
+                lone_run_folder = self._folder.next_kept_folder()  # version 0.1.0 ran it again, and left this behind
+            else:
+                existing = self._out.iterdir()
+                (lone_run_folder,) = name_folders([owner or input_of(lone_run)], self._out, existing, (), inputs)
+            taken.add(lone_run_folder)
+        new = [placement for placement in self._placements if not placement.earlier]
+        folders = name_folders([placement.input for placement in new], self._out, taken, self._outputs, inputs)
+        for placement, folder in zip(new, folders, strict=True):
+            placement.folder = folder
+        return lone_run_folder
+
+    def _check_nothing_is_lost(self, lone_run_folder: Path | None) -> None:
+        """Refuse to write over a file that is not ours, and to replace or move an output that this command reads."""
+        for placement in self._to_run:
+            if not (lone_run_folder and placement.folder == self._out):
+                RunFolder(placement.folder).check_free(self._outputs)
+        affected = {one.folder for one in self._to_run if one.earlier} | ({self._out} if lone_run_folder else set())
+        if not affected:
+            return
+        files = [file for placement in self._placements for file in placement.input.files]
+        read = {file.resolve() for file in (*files, *self._config.segmentation.files.values())}
+        read.update(*(folder.parents for folder in {file.parent for file in read}), [file.parent for file in read])
+        for folder in affected:
+            if any(folder.resolve() / name in read for name in RunFolder(folder).outputs(self._runs[folder])):
+                raise ValueError(f'The results in {folder} would replace their own input. Choose another --out.')
+
+    def _move_lone_run(self, folder: Path) -> Iterator[str]:
+        yield from self._folder.move_lone_run(folder)
+        self._runs = self._folder.runs()
+        for placement in self._placements:
+            if placement.folder == self._out:
+                placement.folder = folder
 
 
-def _job(input: Input, request: RunConfig, folder: RunFolder, ticket: JobContext) -> dict[str, Any]:
-    from .run import analyse  # only a worker needs the pipeline
-
-    return analyse(input, request, folder, ticket)
-
-
-def _is_summary(path: Path) -> bool:
-    return path.is_file() and path.read_bytes().startswith(','.join(_COLUMNS[:3]).encode())
-
-
-def _finished_in(out: Path) -> dict[Path, Outcome]:
-    records = {folder: RunFolder(folder).record() for folder in out.glob('*')}
-    return {
-        folder: Outcome(record['input']['path'], folder, record['result'], skipped=True)
-        for folder, record in records.items()
-        if record
-    }
+def _reuse(placement: Placement, verdict: Verdict) -> Outcome:
+    """The outcome of an earlier run, whose record now says where its recording is."""
+    assert placement.earlier is not None
+    stored = placement.earlier['input']
+    current = stored | placement.described
+    if stored['path'] != current['path']:
+        current.setdefault('read_from', stored['path'])
+        RunFolder(placement.folder).amend({'input': current})
+    return Outcome(current, placement.folder, placement.earlier['result'], True, verdict.remarks)
 
 
-def _name_folders(inputs: Sequence[Input], out: Path, earlier: dict[Path, Outcome]) -> list[Path]:
-    """Each recording's name, after as many of its folders as tell it apart. One that has results keeps their folder."""
-    known = {outcome.input: folder for folder, outcome in earlier.items()}
-    taken = {SUMMARY, *(folder.name.casefold() for folder in earlier)}
-    names = [_candidate_names(input) for input in inputs]
-    rivals = Counter(name.casefold() for candidates in names for name in set(candidates))
-    folders = []
-    for input, candidates in zip(inputs, names, strict=True):
-        if (folder := known.pop(str(input.path), None)) is None:
-            unique = [name for name in candidates if rivals[name.casefold()] == 1]
-            numbered = (f'{candidates[0]}_{number}' for number in range(1, len(inputs) + len(taken) + 1))
-            folder = out / next(name for group in (unique, numbered) for name in group if name.casefold() not in taken)
-            taken.add(folder.name.casefold())
-        folders.append(folder)
-    return folders
+def _run_in_worker(input: Input, config: RunConfig, folder: RunFolder, header: Record, job: JobContext) -> Outcome:
+    from .run import run_recording  # a command that only resumes need not load the readers
 
-
-def _candidate_names(input: Input) -> list[str]:
-    parents = input.path.parts[1:-1]
-    names = ['_'.join([*parents[len(parents) - count :], input.name]) for count in range(len(parents) + 1)]
-    names.append(input.path.name.replace('.', '_'))
-    short = [name for name in names if len(name.encode(errors='replace')) <= _LONGEST_NAME_BYTES] or [input.kind]
-    return [_NOT_IN_NAMES.sub('_', name) or input.kind for name in short]
-
-
-def _summary_row(outcome: Outcome) -> dict[str, Any]:
-    folder = '' if outcome.result['status'] == 'failed' else outcome.folder.name
-    return outcome.result | {'input': outcome.input, 'folder': folder, 'problem': ' '.join(outcome.result['problems'])}
+    return run_recording(input, config, folder, header, job)

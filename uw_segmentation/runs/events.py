@@ -1,9 +1,9 @@
-"""Finds the intervals of activity in a stream of results."""
+"""Finds the intervals of activity. Frames with their results go in, and each event comes out once it is over."""
 
 from dataclasses import dataclass
 
+from ..core.result import Result
 from ..media.recording import Frame
-from ..pipeline import Result
 from .files import as_text, clock_time
 from .settings import EventSettings
 
@@ -12,7 +12,7 @@ COLUMNS = (
     *('peak_count', 'peak_s', 'peak_frame', 'peak_fraction', 'start_frame', 'end_frame', 'start_stamp_ns'),
 )
 # A step between frames that is so many times the usual one is a pause in the recording.
-_PAUSE = 4
+_PAUSE_STEPS = 4
 _ROUNDING_S = 1e-6
 
 
@@ -59,9 +59,13 @@ class EventFinder:
 
     def add(self, frame: Frame, result: Result | None) -> Event | None:
         """Take the next frame, and return the event that is now known to be over."""
+        is_second_frame = self._last_s is not None and self._last_step_s is None
         step_s = self._advance(frame.offset_s)
+        if self._open and (self._open.end_s > frame.offset_s or is_second_frame):
+            # The last frame's length was a guess from the steps before it, and the first frame had none to go by.
+            self._open.end_s = frame.offset_s
         active = result is not None and self._is_active(result)
-        goes_on = active and self._was_active and step_s <= _PAUSE * self.frame_s
+        goes_on = active and self._was_active and step_s <= _PAUSE_STEPS * self.frame_s
         self._was_active = active
         ended = None
         if self._open:
@@ -72,7 +76,7 @@ class EventFinder:
             event = self._open = self._open or Event(frame, frame, result)
             event.end_s, event.end_frame = frame.offset_s + self.frame_s, frame.index
             event.peak_fraction = max(event.peak_fraction, result.metrics['foreground_fraction'])
-            if _rank(result) > _rank(event.peak_result):
+            if _amount(result) > _amount(event.peak_result):
                 event.peak, event.peak_result = frame, result
         return ended
 
@@ -85,6 +89,7 @@ class EventFinder:
         return event
 
     def _advance(self, offset_s: float) -> float:
+        """The step since the last frame. A frame lasts the shorter of two steps, since the longer may be a pause."""
         last_s, self._last_s = self._last_s, offset_s
         if last_s is None:
             return 0.0
@@ -93,9 +98,10 @@ class EventFinder:
         return step_s
 
     def _is_active(self, result: Result) -> bool:
-        count, fraction = _rank(result)
+        count, fraction = _amount(result)
         return bool(result.metrics['valid'] and count and fraction >= self._settings.event_threshold)
 
 
-def _rank(result: Result) -> tuple[float, float]:
+def _amount(result: Result) -> tuple[float, float]:
+    """How much a frame shows, for comparing: its objects, then its foreground."""
     return result.metrics['object_count'], result.metrics['foreground_fraction']

@@ -1,7 +1,8 @@
-"""Writes tables and documents so that they are safe to open, and whole or absent."""
+"""Rows and mappings go in; CSV and JSON files come out that are safe to open, and either whole or absent."""
 
 import contextlib
 import csv
+import hashlib
 import json
 import os
 import uuid
@@ -12,6 +13,7 @@ from typing import Any
 
 _FORMULA_STARTS = ('=', '+', '-', '@', '\t', '\r')
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_READ_BYTES = 1 << 20
 
 
 def as_text(cell: object) -> object:
@@ -34,7 +36,7 @@ def table(path: Path, columns: Sequence[str]) -> Iterator[Callable[[Iterable[Ite
 
 
 @contextlib.contextmanager
-def whole(path: Path) -> Iterator[Path]:
+def _atomically(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` if all goes well."""
     draft = path.with_name(f'.{uuid.uuid4().hex[:8]}-{path.name}')
     try:
@@ -51,18 +53,33 @@ def flush_to_disk(path: Path) -> None:
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
-    with whole(path) as draft, table(draft, columns) as append:
+    with _atomically(path) as draft, table(draft, columns) as append:
         append([as_text(row.get(column)) for column in columns] for row in rows)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    with whole(path) as draft:
+    with _atomically(path) as draft:
         draft.write_text(json.dumps(content, indent=2, ensure_ascii=False) + '\n', 'utf-8', 'backslashreplace')
+
+
+def digest_of(path: Path) -> str:
+    """The SHA-256 of a file, or of the names and digests of all in a folder. A link is not followed."""
+    digest = hashlib.sha256()
+    if path.is_symlink():
+        digest.update(b'link to ' + os.fsencode(path.readlink()))
+    elif path.is_dir():
+        for name in sorted(entry.name for entry in os.scandir(path)):
+            digest.update(os.fsencode(f'{name}/{digest_of(path / name)}'))
+    elif path.is_file():
+        with path.open('rb') as file:
+            while block := file.read(_READ_BYTES):
+                digest.update(block)
+    return digest.hexdigest()
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
     """One of our documents, or None where there is none."""
-    with contextlib.suppress(OSError, ValueError):
+    with contextlib.suppress(OSError, ValueError, RecursionError):
         content = json.loads(path.read_bytes())
         if isinstance(content, dict) and 'format_version' in content:
             return content

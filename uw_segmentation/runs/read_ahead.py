@@ -1,4 +1,7 @@
-"""Overlaps the stages of a run: decoders, kernels and encoders all release the GIL."""
+"""An iterator goes in, and the same items come out, made ahead on another thread.
+
+This overlaps the stages of a run, since decoders, kernels and encoders all release the GIL.
+"""
 
 import contextlib
 import queue
@@ -8,13 +11,13 @@ from typing import TypeVar
 
 Item = TypeVar('Item')
 
-_DEPTH = 3
+_ITEMS_AHEAD = 3
 
 
 @contextlib.contextmanager
 def read_ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
     """The same items and errors, produced a few ahead on another thread."""
-    ready: queue.Queue[tuple[Item] | BaseException] = queue.Queue(_DEPTH)
+    ready: queue.Queue[tuple[Item] | BaseException] = queue.Queue(_ITEMS_AHEAD)
     stopped = threading.Event()
 
     def produce() -> None:

@@ -1,132 +1,114 @@
-"""One recording into one run folder."""
+"""One recording goes in, and its finished run folder comes out."""
 
 import contextlib
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from .. import __version__
+from ..core.result import Result
 from ..media.discovery import Input
 from ..media.recording import Frame
-from ..pipeline import Result, Segmenter
-from . import events
-from .exports import writers
-from .files import as_text, clock_time, table
+from .batch_folder import Outcome
+from .events import Event, EventFinder
+from .exports import chosen_exports
+from .exports.writer import RunContext, Writer
+from .files import clock_time
 from .jobs import JobContext
-from .pages.report import Report
 from .read_ahead import read_ahead
-from .run_folder import ON_REQUEST, RunConfig, RunFolder
+from .result_folder import Record
+from .run_folder import RunFolder
 from .segmenting import RecordingSegmenter
+from .settings import RunConfig
 
-_FRAME_COLUMNS = ('frame', 'stamp_ns', 'offset_s', 'source')
 
-
-def analyse(input: Input, request: RunConfig, folder: RunFolder, ticket: JobContext) -> dict[str, Any]:
-    """Fill the folder, and return its run.json."""
+def run_recording(input: Input, config: RunConfig, folder: RunFolder, header: Record, job: JobContext) -> Outcome:
+    """`header` is the part of run.json that is known beforehand."""
     started = time.perf_counter()
-    record = request.describe(input)
-    segmenting = RecordingSegmenter(input, request.recipe, ticket)
-    recording, report = segmenting.recording, Report()
+    segmenter = RecordingSegmenter(input, config.segmentation, job)
+    source, settings = segmenter.recording.source, segmenter.segmenter.settings
+    context = RunContext(input, config.segmentation, segmenter.segmenter.metric_names, settings.threads)
+    finder, totals = EventFinder(config.events, settings.frame_rate, segmenter.independent), _Totals()
+    exports = chosen_exports(vars(config.outputs))
+
     with folder.staging() as staging:
         with contextlib.ExitStack() as stack:
-            frames = stack.enter_context(read_ahead(recording.frames()))
-            results: Iterator[tuple[Frame, Result | None]] = ((frame, segmenting.process(frame)) for frame in frames)
-            outputs = [stack.enter_context(output) for output in _outputs(staging, request, ticket.threads)]
-            if len(outputs) > 1:  # encoding is worth a thread of its own
+            writers = [stack.enter_context(export.load()(staging / export.name, context)) for export in exports]
+            frames = stack.enter_context(read_ahead(segmenter.recording.frames()))
+            results: Iterator[tuple[Frame, Result | None]] = ((frame, segmenter.process(frame)) for frame in frames)
+            if any(export.option for export in exports):  # encoding is worth a thread of its own
                 results = stack.enter_context(read_ahead(results))
-            tally = _Tally(stack, staging, request, segmenting, report)
             for frame, result in results:
-                tally.add(frame, result)
-                if result:
-                    for write in outputs:
-                        write(frame, result)
-            figures = tally.finish()
-        problems = segmenting.problems()
-        record['input'] |= {'topic': recording.source.topic, 'stamps': recording.source.stamps}
-        record['result'] = {
-            'status': 'incomplete' if problems else 'ok',
-            'frames': segmenting.frames,
-            'bad_frames': segmenting.bad_frames,
-            **figures,
-            'problems': problems,
-            'notes': recording.source.notes,
-        }
-        record['timing'] = {'wall_s': time.perf_counter() - started, 'stages': _stage_timings(segmenting)}
-        report.write(staging / 'report.html', input.name, record)
-        folder.publish(staging, record)
-    return record
+                ended = finder.add(frame, result)
+                totals.add_frame(frame, result, finder.frame_s)
+                for writer in writers:
+                    writer.add_frame(frame, result, finder.frame_s)
+                _announce(ended, totals, *writers)
+            _announce(finder.finish(), totals, *writers)
+
+            problems = segmenter.problems()
+            record: Record = header | {
+                'package_version': __version__,
+                'input': header['input'] | {'topic': source.topic, 'stamps': source.stamps},
+                'result': {
+                    'status': 'incomplete' if problems else 'ok',
+                    'frames': segmenter.frames,
+                    'bad_frames': segmenter.bad_frames,
+                    **totals.figures(),
+                    'problems': problems,
+                    'notes': source.notes,
+                },
+                'timing': {'wall_s': time.perf_counter() - started, 'stages': _stage_timings(segmenter)},
+            }
+            for writer in writers:
+                writer.finish(record)
+        remarks = folder.publish(staging, record)
+    return Outcome(record['input'], folder.path, record['result'], remarks=tuple(remarks))
 
 
-def _outputs(
-    staging: Path, request: RunConfig, threads: int
-) -> Iterator['contextlib.AbstractContextManager[writers.Write]']:
-    recipe, paths = request.recipe, {option: staging / name for option, name in ON_REQUEST.items()}
-    yield writers.objects_table(staging / 'objects.csv')
-    if request.outputs.masks:
-        yield writers.mask_files(paths['masks'])
-    if request.outputs.overlay:
-        yield writers.overlay_video(paths['overlay'], recipe.settings.frame_rate, recipe.settings.threads or threads)
-    if request.outputs.mcap:
-        yield writers.mcap_bag(paths['mcap'], recipe.method)
+def _announce(event: Event | None, *writers: '_Totals | Writer') -> None:
+    if event:
+        for writer in writers:
+            writer.add_event(event)
 
 
-class _Tally:
-    """Enters every frame, good or bad, in frames.csv, events.csv and the report."""
+class _Totals:
+    """Sums frames and events up for the `result` of run.json."""
 
-    def __init__(
-        self,
-        stack: contextlib.ExitStack,
-        staging: Path,
-        request: RunConfig,
-        segmenting: RecordingSegmenter,
-        report: Report,
-    ) -> None:
-        recipe = request.recipe
-        # The first frame may be a bad one, which has no metrics to name the columns after.
-        self._metrics = list(Segmenter(recipe.method, recipe.settings).process(np.zeros((9, 9, 3), np.uint8)).metrics)
-        self._frames = stack.enter_context(table(staging / 'frames.csv', [*_FRAME_COLUMNS, *self._metrics, 'problem']))
-        self._events = stack.enter_context(table(staging / 'events.csv', events.COLUMNS))
-        self._finder = events.EventFinder(request.events, recipe.settings.frame_rate, segmenting.independent)
-        self._report = report
+    def __init__(self) -> None:
         self._clock_ns: int | None = None
-        self._invalid = self._peak_count = 0
-        self._active_s = 0.0
+        self._start_s: float | None = None
+        self._invalid_frames = self._events = self._peak_count = 0
+        self._end_s = self._active_s = 0.0
 
-    def add(self, frame: Frame, result: Result | None) -> None:
-        metrics = result.metrics if result else {'valid': 0}
-        place = (frame.index, frame.stamp_ns, round(frame.offset_s, 6), as_text(frame.file.name))
-        self._frames([(*place, *map(metrics.get, self._metrics), as_text(frame.problem))])
+    def add_frame(self, frame: Frame, result: Result | None, duration_s: float) -> None:
         self._clock_ns = self._clock_ns or frame.clock_ns
-        self._invalid += bool(result and not metrics['valid'])
-        self._enter(self._finder.add(frame, result))
-        fraction = metrics['foreground_fraction'] if metrics['valid'] else None
-        self._report.timeline.add(frame.offset_s, self._finder.frame_s, fraction)
+        self._invalid_frames += bool(result and not result.metrics['valid'])
+        if self._start_s is None:
+            self._start_s = frame.offset_s
+        self._end_s = frame.offset_s + duration_s
 
-    def finish(self) -> dict[str, Any]:
-        self._enter(self._finder.finish())
-        timeline = self._report.timeline
+    def add_event(self, event: Event) -> None:
+        self._events += 1
+        self._active_s += event.duration_s
+        self._peak_count = max(self._peak_count, event.peak_count)
+
+    def figures(self) -> dict[str, Any]:
         return {
-            'invalid_frames': self._invalid,
+            'invalid_frames': self._invalid_frames,
             'clock_time': clock_time(self._clock_ns),
-            'duration_s': round(timeline.end_s - timeline.start_s, 3),
-            'events': self._finder.count,
+            'duration_s': round(self._end_s - (self._start_s or 0), 3),
+            'events': self._events,
             'active_s': round(self._active_s, 3),
             'peak_count': self._peak_count,
         }
 
-    def _enter(self, event: events.Event | None) -> None:
-        if event:
-            self._events([event.row().values()])
-            self._report.add_event(event)
-            self._active_s += event.duration_s
-            self._peak_count = max(self._peak_count, event.peak_count)
 
-
-def _stage_timings(segmenting: RecordingSegmenter) -> dict[str, dict[str, float]]:
+def _stage_timings(segmenter: RecordingSegmenter) -> dict[str, dict[str, float]]:
     return {
         stage: {'median_ms': float(np.median(spent)), 'p95_ms': float(np.percentile(spent, 95))}
-        for stage, spent in segmenting.timings().items()
+        for stage, spent in segmenter.timings().items()
         if stage != 'pixels'
     }

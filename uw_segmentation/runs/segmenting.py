@@ -1,36 +1,42 @@
-"""Takes a recording through the nodes' pipeline, for runs and evaluations alike."""
+"""Takes a recording through the nodes' pipeline, for runs and evaluations alike.
+
+Frames go in one by one, and their results come out. Bad frames are counted, and timings are sampled, on the way.
+"""
 
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
+from ..core.kernels import limit_opencv_threads
+from ..core.result import Result
 from ..media.discovery import Input
 from ..media.recording import Frame, Recording
 from ..methods.registry import find_method
-from ..pipeline import Result, Segmenter
+from ..pipeline import Segmenter
 from .jobs import JobContext
 from .settings import SegmentationConfig
 
-_MOST_SAMPLES = 4096
+# On reaching this many, every other sample is dropped, so that memory stays flat with length.
+_MOST_TIMING_SAMPLES = 4096
 _BAD_FRAMES_NAMED = 3
 
 
 class RecordingSegmenter:
-    """One pass over one recording. The ticket's threads serve where the recipe sets no limit of its own."""
+    """One pass over one recording. It takes the job's share of the cores, unless `threads` is set."""
 
-    def __init__(self, input: Input, recipe: SegmentationConfig, ticket: JobContext, truth_topic: str = '') -> None:
-        ticket.report(0)
-        settings = replace(recipe.settings, threads=recipe.settings.threads or ticket.threads)
-        if cv2.getNumThreads() != settings.threads:  # a needless change could crash a job on another thread
-            cv2.setNumThreads(settings.threads)
+    def __init__(self, input: Input, config: SegmentationConfig, job: JobContext, truth_topic: str = '') -> None:
+        job.report(0)
+        settings = replace(config.settings, threads=config.settings.threads or job.threads)
+        limit_opencv_threads(settings.threads)
+        self.needs_video = find_method(config.method).needs_video
+        selection = replace(config.selection, sequence=config.selection.sequence or self.needs_video)
         self.recording = Recording(
-            input, recipe.selection, recipe.decoding, settings.frame_rate, settings.threads, truth_topic
+            input, selection, config.decoding, settings.frame_rate, settings.threads, truth_topic
         )
-        self.recording.on_progress = ticket.report
-        self.segmenter = Segmenter(recipe.method, settings)
-        self.needs_video = find_method(recipe.method).needs_video
-        self.independent = self.recording.independent and not self.needs_video
+        self.recording.on_progress = job.report
+        self.segmenter = Segmenter(config.method, settings)
+        self.independent = self.recording.independent
+        """Whether the frames are separate photographs, between which the method is reset."""
         self.frames = self.bad_frames = 0
         self._first_bad: list[str] = []
         self._samples: list[dict[str, float]] = []
@@ -51,7 +57,7 @@ class RecordingSegmenter:
             self._samples.append(
                 result.stage_ms | {'total': result.metrics['processing_ms'], 'pixels': result.mask.size}
             )
-            if len(self._samples) == _MOST_SAMPLES:
+            if len(self._samples) == _MOST_TIMING_SAMPLES:
                 self._samples, self._sample_every = self._samples[1::2], 2 * self._sample_every
         return result
 

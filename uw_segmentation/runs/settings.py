@@ -1,15 +1,30 @@
-"""The parameters of a run that are not its method's. Importing this loads no algorithm."""
+"""What is asked of a run. Flat parameters go in, and checked groups come out. Importing this loads no algorithm."""
 
+import inspect
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, make_dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.parameters import Settings, check_names, declared, parameter, resolve
+from ..core.parameters import (
+    Parameter,
+    Settings,
+    check_names,
+    declared,
+    named_paths,
+    parameter,
+    resolve,
+    without_retired,
+)
 from ..media.selection import Selection
 from ..media.settings import DecodeSettings
-from ..methods.registry import find_method
+from ..methods.registry import METHODS, find_method
 from ..methods.settings import PipelineSettings
+from .exports import EXPORTS
+from .files import digest_of
+
+READING = declared(Selection) | declared(DecodeSettings)
+"""The parameters that choose and decode frames, whatever the method."""
 
 
 @dataclass(frozen=True)
@@ -21,11 +36,12 @@ class EventSettings(Settings):
     event_merge_gap: float = parameter(1.0, 'Activity that pauses for no longer is one event.', unit='s', minimum=0)
 
 
+_OUTPUT_FLAGS = [(export.option, bool, parameter(False, export.help)) for export in EXPORTS if export.option]
+
+
 @dataclass(frozen=True)
-class OutputSettings(Settings):
-    masks: bool = parameter(False, 'Write masks/, with a PNG for each frame.')
-    overlay: bool = parameter(False, 'Write overlay.mp4, the video with its foreground outlined.')
-    mcap: bool = parameter(False, "Write results.mcap, with the nodes' mask and metrics topics.")
+class OutputSettings(make_dataclass('OutputFlags', _OUTPUT_FLAGS, bases=(Settings,), frozen=True)):  # type: ignore[misc]
+    """A flag for each of the `EXPORTS` that is written on request."""
 
 
 @dataclass(frozen=True)
@@ -39,18 +55,28 @@ class SegmentationConfig:
 
     @classmethod
     def of(cls, method: str, values: Mapping[str, Any]) -> 'SegmentationConfig':
-        """Share out flat parameters among their groups. A wrong name or value raises `ValueError`."""
-        group = find_method(method).settings
-        check_names(values, [*declared(group), *declared(DecodeSettings), *declared(Selection)], f'{method} parameter')
-        settings = resolve(group, pick(group, values))
+        """Check the parameters and the files that they name, so that a mistake fails now and not once in each job."""
         from ..pipeline import Segmenter
 
-        Segmenter(method, settings)  # a file that a parameter names fails now, and not once for each job
+        config = cls.from_parameters(method, values)
+        Segmenter(method, config.settings)
+        return config
+
+    @classmethod
+    def from_parameters(cls, method: str, values: Mapping[str, Any]) -> 'SegmentationConfig':
+        """Share out flat parameters among their groups. A wrong name or value raises `ValueError`."""
+        group = find_method(method).settings
+        values = without_retired(group, values)
+        check_names(values, method_parameters(method) | READING, f'{method} parameter')
+        settings = resolve(group, pick(group, values))
         # Workers on other machines start in another folder.
-        settings = resolve(group, asdict(settings), {name: file.absolute() for name, file in _files(settings).items()})
-        return cls(
-            method, settings, DecodeSettings(**pick(DecodeSettings, values)), Selection(**pick(Selection, values))
-        )
+        absolute = {name: path.absolute() for name, path in named_paths(settings).items()}
+        decoding, selection = DecodeSettings(**pick(DecodeSettings, values)), Selection(**pick(Selection, values))
+        return cls(method, resolve(group, asdict(settings), absolute), decoding, selection)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker must find a user's method by its name before it can import the class of its settings.
+        return self.from_parameters, (self.method, self.parameters)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -58,8 +84,40 @@ class SegmentationConfig:
 
     @property
     def files(self) -> dict[str, Path]:
-        """The files that parameters name."""
-        return _files(self.settings)
+        """The files that parameters name, and under `method` the source of a user's own method."""
+        return named_paths(self.settings) | _source_of(self.method)
+
+    def file_digests(self) -> dict[str, str]:
+        return {name: digest_of(file.resolve()) for name, file in self.files.items()}
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """What is asked of each recording of a batch."""
+
+    segmentation: SegmentationConfig
+    events: EventSettings
+    outputs: OutputSettings
+
+    @property
+    def declarations(self) -> dict[str, Parameter]:
+        return declared(type(self.segmentation.settings)) | READING | declared(EventSettings) | declared(OutputSettings)
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.segmentation.parameters | asdict(self.events) | asdict(self.outputs)
+
+    def left_at_default(self) -> set[str]:
+        values = self.parameters
+        return {name for name, declaration in self.declarations.items() if values[name] == declaration.default}
+
+
+def method_parameters(method: str) -> dict[str, Parameter]:
+    """The parameters of a method. One of a user's that takes a name of the run's own raises `ValueError`."""
+    parameters = declared(find_method(method).settings)
+    if clashes := parameters.keys() & {'method', *READING, *declared(EventSettings), *declared(OutputSettings)}:
+        raise ValueError(f'The method {method} has a parameter {min(clashes)}, but that name is taken. Rename it.')
+    return parameters
 
 
 def pick(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,9 +125,15 @@ def pick(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
     return {name: values[name] for name in declared(group) if name in values}
 
 
-def _files(settings: Settings) -> dict[str, Path]:
-    texts = {name: getattr(settings, name) for name, one in declared(type(settings)).items() if one.accepts == 'text'}
-    return {name: file for name, text in texts.items() if (file := Path(text).expanduser()).is_file()}
+def _source_of(method: str) -> dict[str, Path]:
+    """Results from before a user edited their method must not pass for those of the method as it is now."""
+    if method in METHODS:
+        return {}
+    for base in find_method(method).load().__mro__:
+        file = getattr(inspect.getmodule(base), '__file__', None)
+        if file and not base.__module__.startswith('uw_segmentation.'):
+            return {'method': Path(file)}
+    return {}
 
 
 Recipe = SegmentationConfig

@@ -1,8 +1,12 @@
-"""A recording of any length, summed up in a bounded number of columns."""
+"""Each frame's foreground fraction goes in, and a bounded number of columns comes out, however long the recording."""
 
 from dataclasses import dataclass
 
 _MOST_COLUMNS = 1000
+# Columns double in length whenever there would be too many.
+_FIRST_COLUMN_S = 1 / 256
+# A gap of fewer frames is jitter, which must not look like missing frames.
+_JITTER_FRAMES = 3
 
 
 @dataclass
@@ -19,15 +23,14 @@ class Column:
 class Timeline:
     def __init__(self) -> None:
         self.columns: list[Column] = []
-        self.column_s = 1 / 256
+        self.column_s = _FIRST_COLUMN_S
         self.start_s = self.end_s = 0.0
 
     def add(self, offset_s: float, frame_s: float, fraction: float | None) -> None:
         """Take the next frame. `fraction` is None where it tells nothing."""
         if not self.columns:
             self.start_s = self.end_s = offset_s
-        # Jitter must not look like missing frames.
-        start_s = min(offset_s, self.end_s) if offset_s - self.end_s < 3 * frame_s else offset_s
+        start_s = min(offset_s, self.end_s) if offset_s - self.end_s < _JITTER_FRAMES * frame_s else offset_s
         self.end_s = offset_s + frame_s
         for column in self._span(start_s, self.end_s):
             if fraction is None:
