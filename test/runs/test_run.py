@@ -139,3 +139,14 @@ def test_a_retired_parameter_is_ignored_as_an_option_and_in_a_file(tmp_path, mon
     video = recorded.write_video(tmp_path / 'a.mp4', FRAMES[:2])
     assert uw_seg('run', video, '--params-file', tmp_path / 'p.yaml', '--no-old-switch', '--out', tmp_path / 'out') == 0
     assert not gone.keys() & json.loads((tmp_path / 'out' / 'run.json').read_bytes())['parameters']
+
+
+@pytest.mark.parametrize(('max_gap', 'starts_afresh'), [(3, True), (100, False)])
+def test_the_scene_is_learned_anew_from_the_first_frame_after_a_pause(tmp_path, max_gap, starts_afresh):
+    stamps = [DIVE_NS + index * STEP_NS + (index >= 10) * 60 * 10**9 for index in range(20)]
+    rows = messages([FRAMES[0]] * 20, stamps=stamps)
+    bag = write_mcap(tmp_path / 'a.mcap', [(*row[:2], at, row[3]) for row, at in zip(rows, stamps, strict=True)])
+    assert uw_seg('run', bag, '--method', 'mog2', '--max-gap', max_gap, '--out', tmp_path / 'out') == 0
+    valid = [row['valid'] for row in rows_of(tmp_path / 'out' / 'frames.csv')]
+    assert valid[0] == '0'
+    assert valid[10:] == (valid[:10] if starts_afresh else ['1'] * 10)

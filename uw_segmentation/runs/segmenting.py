@@ -31,7 +31,13 @@ class RecordingSegmenter:
         self.needs_video = find_method(config.method).needs_video
         selection = replace(config.selection, sequence=config.selection.sequence or self.needs_video)
         self.recording = Recording(
-            input, selection, config.decoding, settings.frame_rate, settings.threads, truth_topic
+            input,
+            selection,
+            config.decoding,
+            settings.frame_rate,
+            settings.threads,
+            truth_topic,
+            max_gap=settings.max_gap,
         )
         self.recording.on_progress = job.report
         self.segmenter = Segmenter(config.method, settings)
@@ -50,7 +56,8 @@ class RecordingSegmenter:
             if self.bad_frames <= _BAD_FRAMES_NAMED:
                 self._first_bad.append(f'Frame {frame.index} ({frame.file.name}): {frame.problem}')
             return None
-        if self.independent:
+        # A recording knows of a break at once. The segmenter alone would need some frames to tell it from stray stamps.
+        if self.independent or frame.broke_off:
             self.segmenter.reset()
         result = self.segmenter.process(frame.image, frame.stamp_ns)
         if (self.frames - self.bad_frames) % self._sample_every == 0:
