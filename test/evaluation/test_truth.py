@@ -111,3 +111,23 @@ def test_a_photograph_and_its_mask_turn_together(tmp_path):
     ((frame, mask),) = with_truth(Recording(tmp_path / 'in'), str(tmp_path / 'gt'), False)
     assert np.array_equal(mask, TRUTHS[2])
     assert np.array_equal(frame.image[..., 1] > 145, mask > 0)
+
+
+def test_photographs_that_are_read_in_order_of_time_keep_their_masks(tmp_path):
+    (tmp_path / 'in').mkdir()
+    for index, name in enumerate(['G9998', 'G9999', 'G0001', 'G0002']):  # the camera's counter starts again
+        exif = PIL.Image.Exif()
+        exif.get_ifd(0x8769)[0x9003] = f'2026:06:01 08:0{index}:00'
+        PIL.Image.fromarray(FRAMES[index]).save(tmp_path / 'in' / f'{name}.jpg', exif=exif)
+        write_images(tmp_path / 'gt', [TRUTHS[index]], f'{name}.png')
+    assert paired(tmp_path / 'in', tmp_path / 'gt') == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize('stray_ns', [0, DIVE_NS - 3600 * 10**9])
+@pytest.mark.parametrize('stride', [1, 2])
+def test_a_frame_with_a_stray_stamp_keeps_its_mask(tmp_path, stray_ns, stride):
+    stamps = [stray_ns if index == 6 else DIVE_NS + index * STEP_NS for index in range(12)]
+    masks = messages(TRUTHS, '/truth', stamps=stamps)
+    masks = [(*row[:2], row[2] + 10**6 * (index * index % 5), row[3]) for index, row in enumerate(masks)]
+    bag = write_mcap(tmp_path / 'a.mcap', messages(FRAMES, stamps=stamps) + masks)
+    assert paired(bag, '/truth', stride=stride) == list(range(0, 12, stride))

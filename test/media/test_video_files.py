@@ -1,4 +1,5 @@
 import struct
+from fractions import Fraction
 
 import av
 import numpy as np
@@ -6,6 +7,7 @@ import pytest
 from recorded import cut, number_of, numbered, read, write_video
 
 from uw_segmentation.media.recording import Recording
+from uw_segmentation.media.settings import DecodeSettings
 
 FRAMES = numbered(40)
 # With AVX-512, x264's macroblock tree gives other bytes now and then for the same frames.
@@ -253,8 +255,12 @@ def test_a_hole_is_reported_and_reading_goes_on(tmp_path, name, codec, options, 
     path.write_bytes(content[:start] + filler * (end - start) + content[end:])
     frames, source = read(path)
     assert f'{name} is damaged' in source.problems[0]
-    assert all(np.array_equal(frames[place].image, whole[place].image) for place in (0, 5))
-    assert len(frames) > 30
+    good = [frame for frame in frames if frame.image is not None]
+    assert len(good) >= 18
+    assert np.array_equal(good[-1].image, whole[-1].image)
+    for frame in good:  # an AVI file only counts its frames
+        expected = whole[number_of(frame.image) if name == 'a.avi' else round(frame.offset_s * 25)]
+        assert np.array_equal(frame.image, expected.image)
 
 
 @pytest.mark.parametrize('name', ['a.ts', 'a.m2ts'])
@@ -318,3 +324,21 @@ def test_a_program_stream_keeps_its_times_wherever_the_records_divide_its_frames
         muxing = {'packetsize': str(record_bytes)}
         frames, source = read(write_video(tmp_path / 'a.mpg', numbered(120, (16, 32)), options=B_FRAMES, muxing=muxing))
         assert ([frame.stamp_ns for frame in frames], source.problems) == ([index * 10**8 for index in range(120)], [])
+
+
+@pytest.mark.parametrize(('rotate', 'expected'), [(0, Fraction(4, 3)), (90, Fraction(3, 4))])
+def test_the_containers_pixel_shape_overrules_the_codecs(tmp_path, rotate, expected):
+    path = tmp_path / 'a.mp4'
+    square, wide = (b'pasp' + struct.pack('>II', *shape) for shape in ((1, 1), (4, 3)))
+    with av.open(str(path), 'w') as container:
+        video = container.add_stream('mpeg4', 10)
+        video.codec_context.width, video.codec_context.height, video.codec_context.sample_aspect_ratio = (
+            64,
+            48,
+            Fraction(1),
+        )
+        container.mux([*video.encode(av.VideoFrame.from_ndarray(FRAMES[0], 'bgr24')), *video.encode(None)])
+    path.write_bytes(path.read_bytes().replace(square, wide))
+    assert [frame.pixel_aspect for frame in Recording(path, decoding=DecodeSettings(rotate=rotate)).frames()] == [
+        expected
+    ]

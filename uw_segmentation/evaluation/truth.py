@@ -4,6 +4,7 @@ A recording and the place of its truth go in. Out comes each frame with its labe
 Truth that does not line up raises `ValueError`.
 """
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,7 +13,8 @@ from ..media.discovery import DEMO, IMAGE_SUFFIXES, WALLFLOWER_TRUTH, Input, vis
 from ..media.images import Decoder
 from ..media.recording import Frame, Recording
 from ..media.selection import Selection
-from ..media.stills import DemoSource
+from ..media.source import SECOND_NS
+from ..media.stills import DemoSource, ImageFiles
 from .labels import read_labels, to_labels
 from .mask_names import pair_with_frame_numbers, pair_with_images
 
@@ -81,8 +83,8 @@ def _mask_files(folder: Path) -> list[Path]:
 
 
 def _by_frame(recording: Recording, masks: list[Path]) -> dict[int, Path]:
-    if recording.input.kind == 'images':
-        return pair_with_images(masks, recording.input.files)
+    if isinstance(recording.source, ImageFiles):
+        return pair_with_images(masks, recording.source.files)
     return pair_with_frame_numbers(masks)
 
 
@@ -109,13 +111,21 @@ def _from_stream(recording: Recording, truth: Recording) -> Pairs:
     by_stamp = truth.source.stamps == 'header'
     skips_frames = recording.selection.start or recording.selection.stride > 1
 
-    def pairing_key(frame: Frame) -> int:
-        return frame.stamp_ns if by_stamp else frame.index
+    # A stray stamp is mended in each topic by itself, so frame and mask may then share only the recorded one.
+    # Where frames are skipped, that could also be the stamp of a skipped frame that this one repeats.
+    tolerance_ns = SECOND_NS / recording.frame_rate / 2 if skips_frames else math.inf
+
+    def lead(mask: Frame, frame: Frame) -> int:
+        """Negative if the mask comes before the frame, and 0 if it is the frame's own."""
+        if not by_stamp:
+            return mask.index - frame.index
+        lead_ns = mask.stamp_ns - frame.stamp_ns
+        return 0 if mask.recorded_ns == frame.recorded_ns and abs(lead_ns) < tolerance_ns else lead_ns
 
     for frame in recording.frames():
-        while mask is not None and skips_frames and pairing_key(mask) < pairing_key(frame):
+        while mask is not None and skips_frames and lead(mask, frame) < 0:
             mask = next(masks, None)
-        if mask is None or pairing_key(mask) != pairing_key(frame):
+        if mask is None or lead(mask, frame):
             yield frame, None
             continue
         if mask.image is None:

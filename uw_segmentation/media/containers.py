@@ -1,8 +1,9 @@
-"""Opens a video file with FFmpeg, and tells what its container declares: size, length, rate and date."""
+"""Opens a video file with FFmpeg, and tells what its container declares: size, pixel shape, length, rate and date."""
 
 import contextlib
 import errno
 from datetime import datetime, timezone
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,6 +84,12 @@ def own_frame_rate(stream: VideoStream) -> float | None:
     """The rate that the encoder wrote into a bare H.264 or H.265 stream."""
     rate = stream.codec_context.framerate
     return float(rate) if rate and rate <= _HIGHEST_FRAME_RATE else None
+
+
+def pixel_aspect(stream: VideoStream) -> Fraction | None:
+    """A pixel's width over its height, where the container or else the codec tells it."""
+    aspect = stream.sample_aspect_ratio
+    return Fraction(aspect.numerator, aspect.denominator) if aspect else None
 
 
 def declared_frames(stream: VideoStream) -> int:

@@ -60,7 +60,8 @@ class VideoFiles(Source):
             self.stamps = 'frame_rate'
         packets = self._stamped(file, demuxer, times)
         since_keyframe = (yield from self._skip_to_start(packets)) if times.are_display_times else []
-        decoder = PacketDecoder(stream.codec_context, self._decoder, self._threads, times.are_display_times)
+        aspect = containers.pixel_aspect(stream)
+        decoder = PacketDecoder(stream.codec_context, self._decoder, self._threads, times.are_display_times, aspect)
         lost: list[Capture] = []  # bad frames if a good one follows, and otherwise the cut end
         for capture in decoder.decode(itertools.chain(since_keyframe, packets)):
             if capture.load is undecodable:
