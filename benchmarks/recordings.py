@@ -1,4 +1,4 @@
-"""`uw-seg run` from start to exit, each reader, each optional output, and growth with length."""
+"""Times `uw-seg run`, each reader and each optional output, and growth with length. Each row has a peer's figure."""
 
 import collections
 import contextlib

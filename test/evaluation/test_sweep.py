@@ -8,6 +8,7 @@ from recorded import rows_of, snapshot, swimming, uw_seg, write_images
 from uw_segmentation.core.parameter_file import read_parameter_file
 from uw_segmentation.core.parameters import Parameter
 from uw_segmentation.evaluation.sweep_file import read_sweep
+from uw_segmentation.evaluation.sweep_jobs import jobs_of
 from uw_segmentation.methods.registry import find_method
 from uw_segmentation.runs.lock import locked
 
@@ -156,3 +157,13 @@ def test_a_retired_parameter_makes_no_candidates(sweep, monkeypatch, recwarn):
     monkeypatch.setattr(find_method('otsu').settings, 'RETIRED', {'old': Parameter(1, 'Drop it.')})
     sweep.write_text('inputs: demo\nmethods: {method: otsu, old: [1, 2]}\nparameters: {old: [3, 4]}')
     assert [candidate.label for candidate in read_sweep(sweep).candidates] == ['otsu']
+
+
+def test_truth_among_the_frames_is_part_of_a_jobs_key(sweep, tmp_path):
+    sweep.write_text('inputs: wallflower\nmethods: otsu')
+    write_images(tmp_path / 'wallflower', FRAMES[:2], 'b0000{}.bmp')
+    keys = set()
+    for truth in TRUTHS[20:22]:
+        write_images(tmp_path / 'wallflower', [truth], 'hand_segmented_0000{}.bmp')
+        keys.update(job.key for job in jobs_of(read_sweep(sweep)))
+    assert len(keys) == 2

@@ -14,7 +14,10 @@ from pathlib import Path
 import pytest
 from recorded import read, rows_of, snapshot, swimming, uw_seg, write_video
 
+from uw_segmentation.core.parameters import Parameter
+from uw_segmentation.evaluation import sweep_jobs
 from uw_segmentation.evaluation.scores import Confusion
+from uw_segmentation.methods.registry import find_method
 from uw_segmentation.ros.nodes.score_table import read_counts
 from uw_segmentation.ros.plans import Experiment
 
@@ -70,6 +73,23 @@ def test_a_parameter_that_no_longer_exists_or_did_not_exist_yet_is_no_obstacle(c
     assert capsys.readouterr().out.count('skipped') == 2
 
 
+def test_a_default_that_has_changed_since_is_no_obstacle_but_an_option_is(capsys):
+    record = json.loads(Path('batch/reef/run.json').read_bytes()) | {'package_version': '0.0.9'}
+    record['parameters']['min_area'] = 9
+    Path('batch/reef/run.json').write_text(json.dumps(record))
+    assert uw_seg('run', 'dives', '--method', 'mog2', '--out', 'batch') == 0
+    assert 'It keeps its results with min_area=9, not 16.' in capsys.readouterr().out
+    assert uw_seg('run', 'dives/reef.mp4', '--method', 'mog2', '--out', 'batch', '--min-area', 5) == 1
+
+
+def test_tables_that_a_growing_batch_left_behind_give_no_second_row():
+    shutil.copytree('single', 'batch', dirs_exist_ok=True)
+    assert uw_seg('run', 'dives', '--method', 'mog2', '--out', 'batch') == 0
+    assert [row['folder'] for row in results('batch/summary.csv')] == ['reef', 'wall']
+    assert contents('batch/kept-1', but=['summary.csv']) == contents('single')
+    assert not Path('batch/frames.csv').exists()
+
+
 def test_a_single_run_joins_a_summary_whole():
     new = [add_a_dive(), 'dives/wall.mcap']
     assert uw_seg('run', *new, '--method', 'mog2', '--out', 'single', '--jobs', 1) == 0
@@ -103,6 +123,16 @@ def test_a_sweep_resumes_and_grows(capsys):
     uw_seg('sweep', 'sweep.yaml', '--out', 'sweep')
     assert 'skipped: 2 of 3' in capsys.readouterr().out
     assert rows_of(Path('sweep/results.csv'))[:2] == rows_of(STORED / 'sweep' / 'results.csv')
+    assert contents('sweep/kept-1') == contents(STORED / 'sweep')
+
+
+def test_a_sweep_scores_a_method_anew_that_has_lost_a_parameter(monkeypatch, capsys):
+    names = set(sweep_jobs._PARAMETERS_OF_0_1_0) - {'canny_low'}
+    monkeypatch.setattr(sweep_jobs, '_PARAMETERS_OF_0_1_0', names)  # canny's key is now as if it lacked that one
+    assert uw_seg('sweep', 'sweep.yaml', '--out', 'sweep') == 1
+    monkeypatch.setattr(find_method('canny').settings, 'RETIRED', {'old': Parameter(1, 'Drop it.')})
+    assert uw_seg('sweep', 'sweep.yaml', '--out', 'sweep') == 0
+    assert 'skipped: 1 of 2' in capsys.readouterr().out
     assert contents('sweep/kept-1') == contents(STORED / 'sweep')
 
 

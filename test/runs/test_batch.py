@@ -5,6 +5,7 @@ import shutil
 import pytest
 from recorded import cut, messages, rows_of, snapshot, swimming, uw_seg, write_images, write_mcap, write_video
 
+from uw_segmentation.runs.identity import WHOLE_BYTES
 from uw_segmentation.runs.lock import locked
 
 FRAMES, _ = swimming()
@@ -219,3 +220,13 @@ def test_an_edited_summary_is_kept_and_a_strangers_is_refused(dives, tmp_path, c
     assert run(write_video(tmp_path / 'c.mp4', FRAMES[:3]), out) == 0
     assert (out / 'kept-1' / 'summary.csv').read_text() == 'as a spreadsheet saved it'
     assert len(summary(out)) == 3
+
+
+def test_a_large_damaged_recording_runs_again_once_it_is_written_again(tmp_path, capsys):
+    photographs, out = write_images(tmp_path / 'in', FRAMES[:2]), tmp_path / 'out'
+    (photographs / '2.png').write_bytes(bytes(WHOLE_BYTES))
+    assert run(photographs, out) == run(photographs, out) == 1
+    assert capsys.readouterr().out.count('skipped') == 1
+    os.utime(photographs / '2.png', (1, 1))
+    assert run(photographs, out) == 1
+    assert 'done; frames: 3' in capsys.readouterr().out

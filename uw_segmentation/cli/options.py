@@ -117,6 +117,3 @@ def _add_method_options(parser: argparse.ArgumentParser, methods: list[str]) -> 
     except argparse.ArgumentError as error:
         raise ValueError(f'The method {methods[0]} has a parameter whose name is taken: {error}.') from None
     return list(by_name)
-
-
-add_recipe, recipe_from = add_segmentation, segmentation_config

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from ..core.parameters import retired
 from ..runs.result_folder import ResultFolder
 from .sweep_jobs import Job, keys_of_0_1_0
 
@@ -24,13 +25,18 @@ class SweepFolder(ResultFolder):
         if not record or not record['results']:
             return {}
         keys = [job.key for job in jobs]
-        current = dict(zip(keys if 'outputs' in record else keys_of_0_1_0(jobs), keys, strict=True))
-        if not record['results'].keys() <= current.keys() or record['measures'] != measures:
+        is_of_0_1_0 = 'outputs' not in record
+        current = dict(zip(keys_of_0_1_0(jobs) if is_of_0_1_0 else keys, keys, strict=True))
+        # A method that has lost parameters since is scored anew, and its old keys cannot be told from a stranger's.
+        # Nothing is lost by going on, since the files of that version are always kept.
+        expects_unknown_keys = is_of_0_1_0 and any(retired(type(job.config.settings)) for job in jobs)
+        has_unknown_keys = not record['results'].keys() <= current.keys()
+        if (has_unknown_keys and not expects_unknown_keys) or record['measures'] != measures:
             raise ValueError(
                 f'{self.path} holds the results of another sweep, or from before its data or methods changed. '
                 'Choose another --out, or add --overwrite.'
             )
-        return {current[key]: scores for key, scores in record['results'].items()}
+        return {current[key]: scores for key, scores in record['results'].items() if key in current}
 
     @contextlib.contextmanager
     def saving(self, finished: dict[str, dict[str, Any]]) -> Iterator[Callable[[str, dict[str, Any]], None]]:

@@ -80,6 +80,3 @@ class RecordingSegmenter:
         if self.bad_frames == self.frames:
             raise ValueError(' '.join(problems))
         return problems
-
-
-Segmenting = RecordingSegmenter

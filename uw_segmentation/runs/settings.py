@@ -134,6 +134,3 @@ def _source_of(method: str) -> dict[str, Path]:
         if file and not base.__module__.startswith('uw_segmentation.'):
             return {'method': Path(file)}
     return {}
-
-
-Recipe = SegmentationConfig
