@@ -258,9 +258,7 @@ def test_a_hole_is_reported_and_reading_goes_on(tmp_path, name, codec, options, 
     good = [frame for frame in frames if frame.image is not None]
     assert len(good) >= 18
     assert np.array_equal(good[-1].image, whole[-1].image)
-    for frame in good:  # an AVI file only counts its frames
-        expected = whole[number_of(frame.image) if name == 'a.avi' else round(frame.offset_s * 25)]
-        assert np.array_equal(frame.image, expected.image)
+    assert all(np.array_equal(frame.image, whole[round(frame.offset_s * 25)].image) for frame in good)
 
 
 @pytest.mark.parametrize('name', ['a.ts', 'a.m2ts'])
@@ -342,3 +340,16 @@ def test_the_containers_pixel_shape_overrules_the_codecs(tmp_path, rotate, expec
     assert [frame.pixel_aspect for frame in Recording(path, decoding=DecodeSettings(rotate=rotate)).frames()] == [
         expected
     ]
+
+
+def test_a_damaged_dv_file_gives_no_scrambled_frame(tmp_path):
+    path = record(tmp_path / 'a.dv', numbered(5, (576, 720)), 'dvvideo')
+    content, (whole, source) = path.read_bytes(), read(path)
+    assert (len(whole), source.problems) == (5, [])
+    third = len(content) * 2 // 5
+    path.write_bytes(content[:third] + bytes(4096) + content[third + 4096 :])
+    frames, source = read(path)
+    assert 'a.dv is damaged' in source.problems[0]
+    good = [frame.image for frame in frames if frame.image is not None]
+    assert good
+    assert all(any(np.array_equal(image, frame.image) for frame in whole) for image in good)

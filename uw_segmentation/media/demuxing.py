@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, BinaryIO, NamedTuple
 
 import av
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
+from .avi_index import AviIndex
 from .framing import DISK_BLOCK, Chain, Hole, mp4_box_ends
 from .source import written_size
 
@@ -28,7 +30,8 @@ class Demuxer:
     """`content` is the same file, opened a second time. The attributes are complete when `packets` ends."""
 
     def __init__(self, container: InputContainer, stream: VideoStream, content: BinaryIO) -> None:
-        self._container, self._stream = container, stream
+        self._container, self._stream, self._content = container, stream, content
+        self._frames_in_holes = 0
         self._size, written = content.seek(0, 2), written_size(content)
         # A whole file may end in a few zeros, but not in a disk block of them.
         self._zeros_from = written if self._size - written >= DISK_BLOCK else math.inf
@@ -47,6 +50,8 @@ class Demuxer:
             if held and (packet.pos is not None or len(held) == _MOST_PACKETS_IN_A_RECORD):
                 yield from self._checked(held, self._meets_hole(packet.pos or 0))
                 held = []
+            if self.holes and self._container.format.name == 'avi':
+                self._renumber(packet)
             held.append(packet)
         meets_hole = self._meets_hole(self._size)
         self.is_cut |= self._chain.ends_within_record
@@ -61,6 +66,16 @@ class Demuxer:
         except av.FFmpegError:
             self.is_cut = True
 
+    @cached_property
+    def _avi_index(self) -> AviIndex:
+        return AviIndex(self._content, self._stream.index)
+
+    def _renumber(self, packet: 'av.Packet[Any]') -> None:
+        if packet.dts is not None:
+            if (frame := self._avi_index.frame_at(packet.pos or 0)) is not None:
+                self._frames_in_holes = (self._stream.start_time or 0) + frame - packet.dts
+            packet.dts += self._frames_in_holes
+
     def _meets_hole(self, end: int) -> bool:
         holes = self._chain.holes_before(end)
         self.holes += holes
@@ -70,8 +85,12 @@ class Demuxer:
         for packet in packets:
             # With several threads, an error in the last packets would also cost the pictures before it.
             is_written = (packet.pos or 0) + packet.size <= self._zeros_from
-            is_damaged = meets_hole or packet.is_corrupt or (self._has_start_codes and _has_zeroed_block(bytes(packet)))
-            yield Demuxed(packet, is_written and not is_damaged)
+            yield Demuxed(packet, is_written and not meets_hole and not self._looks_damaged(packet))
+
+    def _looks_damaged(self, packet: 'av.Packet[Any]') -> bool:
+        if self._container.format.name == 'dv':  # after a hole, FFmpeg may divide the frames at the wrong places
+            return packet.is_corrupt or bytes(packet)[1] >> 4 != 0  # the number of the frame's first sequence
+        return packet.is_corrupt or (self._has_start_codes and _has_zeroed_block(bytes(packet)))
 
 
 def _has_zeroed_block(data: bytes) -> bool:
