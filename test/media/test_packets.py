@@ -15,7 +15,7 @@ from uw_segmentation.media.source import Capture
 
 COUNT = 80
 GROUND = cv2.resize(np.random.default_rng(0).integers(256, size=(8, 36, 3), dtype=np.uint8), (288, 64))
-ENCODERS = {'h264': 'libx264', 'h265': 'libx265', 'vp9': 'libvpx-vp9'}
+ENCODERS = {'h264': 'libx264', 'h265': 'libx265', 'vp9': 'libvpx-vp9', 'av1': 'libsvtav1'}
 
 
 @cache
@@ -27,6 +27,8 @@ def encoded(format, settings):
     codec.thread_count = 1
     if format == 'vp9':
         codec.options = {'g': '20', 'keyint_min': '20', 'deadline': 'realtime', 'cpu-used': '8', 'lag-in-frames': '0'}
+    elif format == 'av1':
+        codec.options = {'g': '20', 'preset': '12', 'svtav1-params': 'pred-struct=1:lp=1'}
     else:
         common = 'keyint=20:scenecut=0:bframes=0:b-adapt=0:open-gop=0:repeat-headers=1:'
         own = 'mbtree=0:' if format == 'h264' else 'log-level=none:pools=none:'
@@ -81,12 +83,12 @@ def test_after_lost_packets_frames_are_bad_until_the_next_keyframe(
         ('h265', 'bframes=3:open-gop=1:scaling-list=default:temporal-layers=2'),
     ],
 )
-def test_no_loss_gives_a_wrong_picture_and_each_heals(tmp_path, format, settings):
+@pytest.mark.parametrize('threads', [1, 3])
+def test_no_loss_gives_a_wrong_picture_and_each_heals(tmp_path, format, settings, threads):
     rows = rows_for(format, settings)
     for first in (17, 18, 19, 20, 21, 26, 27):
-        good = places_with_pictures(tmp_path, rows, rows[:first] + rows[first + 1 :])
-        # In an open group of pictures, FFmpeg may also stumble over the first keyframe after the loss.
-        assert {*range(12), *range(60 if 'open-gop=1' in settings else 40, COUNT)} <= set(good)
+        good = places_with_pictures(tmp_path, rows, rows[:first] + rows[first + 1 :], threads)
+        assert {*range(12), *range(40, COUNT)} <= set(good)
 
 
 @pytest.mark.parametrize('format', ['h264', 'h265'])
@@ -96,6 +98,16 @@ def test_a_damaged_message_spoils_the_frames_that_depend_on_it(tmp_path, format)
     assert places_with_pictures(tmp_path, rows, received) == [*range(25), *range(40, COUNT)]
     frames, _ = read(tmp_path / 'some.mcap')
     assert (len(frames), 'lost' in frames[30].problem) == (COUNT, True)
+
+
+@pytest.mark.parametrize('threads', [1, 3])
+def test_a_damaged_picture_spoils_the_b_frames_that_are_shown_before_it(tmp_path, threads):
+    places, packets = map(list, zip(*encoded('h264', 'bframes=3:slices=2'), strict=True))
+    assert places[20:22] == [20, 24]
+    packets[21] = packets[21].rpartition(b'\0\0\1')[0]  # its second slice is lost
+    rows = messages(packets, kind=FOXGLOVE, format='h264', stamps=[DIVE_NS + place * STEP_NS for place in places])
+    good = places_with_pictures(tmp_path, rows_for('h264', 'bframes=3:slices=2'), rows, threads)
+    assert good == [*range(21), *range(40, COUNT)]
 
 
 @pytest.mark.parametrize('threads', [1, 3])
@@ -139,6 +151,23 @@ def test_a_file_recorded_from_a_lossy_link_shows_the_loss(tmp_path, format):
                 copy.mux(packet)
     frames, _ = read(tmp_path / 'a.mp4')
     assert [frame.stamp_ns // STEP_NS for frame in frames if frame.problem] == list(range(27, 40))
+
+
+@pytest.mark.parametrize('threads', [1, 3])
+@pytest.mark.parametrize('format', ['h264', 'h265'])
+def test_open_groups_of_pictures_are_joined_at_a_keyframe(tmp_path, format, threads):
+    rows = rows_for(format, 'bframes=3:open-gop=1')
+    for first, keyframe in ((5, 20), (25, 40)):
+        assert places_with_pictures(tmp_path, rows, rows[first:], threads) == list(range(keyframe, COUNT))
+
+
+def test_reference_lists_in_the_parameter_sets_are_followed(tmp_path):
+    """Cameras' encoders put them there, which x265 does only in a second pass."""
+    settings = f'bframes=3:bitrate=50:multi-pass-opt-rps=1:stats={tmp_path / "stats"}:pass='
+    encoded('h265', f'{settings}1')
+    rows = rows_for('h265', f'{settings}2')
+    good = places_with_pictures(tmp_path, rows, rows[:21] + rows[22:])
+    assert good == [*range(21), *range(40, COUNT)]
 
 
 def test_a_live_stream_gets_each_verdict_with_its_packet():

@@ -84,7 +84,7 @@ class Clock:
 
         usual_ns = statistics.median_low(self._steps) if self._steps else period_ns
         step_ns = stamp_ns - last_ns - self._estimated_ns
-        if stamp_ns < last_ns or _is_pause(step_ns, self._steps, max_gap_ns):
+        if stamp_ns < last_ns or is_pause(step_ns, self._steps, max_gap_ns):
             return self._doubt(stamp_ns, usual_ns, max_gap_ns)
         if step_ns > LONG_STEP_RATIO * usual_ns and self._is_outvoted(stamp_ns):
             return self._estimate(usual_ns)
@@ -102,7 +102,7 @@ class Clock:
             later = self._later(count)
             steps = _steps_between(later)
             in_future = all(other < stamp_ns for other in later)
-            in_past = not self._trust_pauses and all(_is_pause(other - stamp_ns, steps, max_gap_ns) for other in later)
+            in_past = not self._trust_pauses and all(is_pause(other - stamp_ns, steps, max_gap_ns) for other in later)
             if not later or not (in_future or in_past):
                 return self._trust([stamp_ns], period_ns)
         return self._trust([later[0] - statistics.median_low(steps) if steps else stamp_ns], period_ns)
@@ -126,7 +126,7 @@ class Clock:
                 break
 
         gap_ns, steps = course[0] - last_ns, _steps_between(course)
-        slow_camera = forward and not _is_pause(gap_ns, steps, max_gap_ns)
+        slow_camera = forward and not is_pause(gap_ns, steps, max_gap_ns)
         first_was_stray = not self._upcoming and len(self._trusted) == 1 and bool(steps) and not slow_camera
         lasts_to_the_end = bool(self._upcoming) and forward and not returns and (self._trust_pauses or bool(steps))
         if not (len(course) > MOST_STRAYS or (slow_camera and not returns) or first_was_stray or lasts_to_the_end):
@@ -175,7 +175,8 @@ class Clock:
         return [stamp_ns for stamp_ns in self._upcoming(count) if stamp_ns is not None] if self._upcoming else []
 
 
-def _is_pause(step_ns: float, other_steps: Sequence[float], max_gap_ns: float) -> bool:
+def is_pause(step_ns: float, other_steps: Sequence[float], max_gap_ns: float) -> bool:
+    """Whether a step is too long for what was learned before it to hold."""
     return step_ns > max_gap_ns and step_ns > _PAUSE_RATIO * max(other_steps, default=0)
 
 

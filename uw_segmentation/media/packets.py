@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import av
 import numpy as np
@@ -26,23 +26,31 @@ Coded = tuple['av.Packet[Any] | None', Capture]
 
 # No decoder holds a picture back for this many packets, so one that has not come by then never will.
 _LONGEST_DELAY = 128
-_RECENT_STAMPS, _LEAST_REORDERED = 24, 3
+_MOST_REORDERED = 16
+_RECENT_STAMPS, _LEAST_STEPS_BACK = 24, 3
 _MOST_THREADS = 32
 _MOST_PARAMETER_BYTES = 1 << 16
 
 
 def undecodable() -> Image:
-    """The `load` of a capture whose packet gave no picture."""
+    """The `load` of a capture whose packet gave no picture, or a damaged one."""
     raise BadFrame('The video packet is damaged, or depends on one that was lost.')
 
 
 def spoiled() -> Image:
-    """The `load` of a capture whose picture was predicted from a missing one."""
-    raise BadFrame('Video packets were lost, and the picture is not yet whole again.')
+    """The `load` of a capture whose picture was predicted from one that is damaged or missing."""
+    raise BadFrame('Video packets were lost or damaged, and the picture is not yet whole again.')
 
 
 def has_picture(capture: Capture) -> bool:
     return capture.load not in (undecodable, spoiled)
+
+
+class _Placed(NamedTuple):
+    capture: Capture
+    picture: av.VideoFrame | None = None
+    number: int = -1
+    """That of the picture's packet."""
 
 
 class PacketDecoder:
@@ -61,14 +69,18 @@ class PacketDecoder:
         pixel_aspect: Fraction | None = None,
     ) -> None:
         codec.thread_type, codec.thread_count = 'AUTO', min(threads, _MOST_THREADS)
-        # Without `explode`, damage within a packet is painted over without a word.
-        codec.options = {'err_detect': 'explode', 'max_pixels': str(MAX_SIDE**2)}
+        # Unless told to fail, FFmpeg paints over damage within a packet. H.264's decoder marks such pictures instead,
+        # and with several threads never recovers from some failures.
+        self._marks_damage = codec.name == 'h264'
+        codec.options = {'max_pixels': str(MAX_SIDE**2), 'err_detect': '0' if self._marks_damage else 'explode'}
         self._codec, self._decoder, self._timed, self._pixel_aspect = codec, decoder, timed, pixel_aspect
         self._reformatter = VideoReformatter()
         self._headers = header_reader(codec.name, codec.extradata)
         self._losses = Losses(steady_stream=False)
         self._waiting: dict[int, Capture] = {}
         """The captures that have no picture yet, by their packet's number."""
+        self._placed: deque[_Placed] = deque()
+        """In order of display. A B-frame waits here until the later picture that it is predicted from has come."""
         self._packet_count = 0
         self._parameters = b''
         """Parameter sets that came in packets of their own, and go to the decoder with the next picture."""
@@ -104,16 +116,18 @@ class PacketDecoder:
         number, self._packet_count = self._packet_count, self._packet_count + 1
         if packet is None or not packet.is_discard:
             self._waiting[number] = capture
-        overdue = [self._waiting.pop(number - _LONGEST_DELAY)] if number - _LONGEST_DELAY in self._waiting else []
+        if number - _LONGEST_DELAY in self._waiting:
+            self._placed.append(_Placed(self._waiting.pop(number - _LONGEST_DELAY)))
         if packet is None:
             self.mark_loss()
-            return overdue
+            return list(self._settled())
         self._recent_stamps.append(capture.stamp_ns or 0)
         self._losses.observe(number, headers, capture)
         if self._parameters:
             packet, self._parameters = av.Packet(self._parameters + bytes(packet)), b''
         packet.pts, packet.dts = number, None  # a picture inherits this, and so finds its capture
-        return [*overdue, *self._settled_by(packet)]
+        self._decode(packet)
+        return list(self._settled())
 
     def mark_loss(self) -> None:
         """Tell of data that is missing before the next packet, as a transport's sequence numbers may show."""
@@ -121,19 +135,21 @@ class PacketDecoder:
 
     def flush(self) -> list[Capture]:
         """End the stream, and return the remaining captures."""
-        return [*self._settled_by(None), *self._release(list(self._waiting))]
+        self._decode(None)
+        self._placed += self._release(list(self._waiting))
+        return list(self._settled())
 
-    def _settled_by(self, packet: 'av.Packet[Any] | None') -> Iterator[Capture]:
+    def _decode(self, packet: 'av.Packet[Any] | None') -> None:
         try:
             pictures = self._codec.decode(packet)
         except av.FFmpegError:
             return  # with several threads this may concern an earlier packet, whose missing picture will show it
         for picture in pictures:
             if self._waiting:
-                yield from self._place(picture)
+                self._place(picture)
 
-    def _place(self, picture: av.VideoFrame) -> Iterator[Capture]:
-        """The picture's capture, after those before it that got no picture."""
+    def _place(self, picture: av.VideoFrame) -> None:
+        """Queue the picture with its capture, after the captures before it that got no picture."""
         number = self._packet_count - 1 if picture.pts is None else picture.pts
         by_turn = self._codec.has_b_frames and not (self._timed or self._stamps_are_reordered())
         if not by_turn and picture.pts is not None and number not in self._waiting:
@@ -145,19 +161,34 @@ class PacketDecoder:
         skipped = [other for other in self._waiting if self._shows_before(other, slot)]
         lost += self._release(skipped)
         if len(lost) > picture.interlaced_frame:  # a second field may have a packet of its own
-            yield from lost
+            self._placed += lost
             if self._has_begun and not picture.key_frame:
                 for other in skipped:
                     self._losses.add(other + 1)
         self._has_begun = True
-        whole = self._losses.is_whole(number, picture.key_frame)
+        if self._marks_damage and picture.is_corrupt:
+            self._losses.add(number + 1)
         if capture := self._waiting.pop(slot, None):
-            load = partial(self._to_image, picture) if whole else spoiled
-            yield capture._replace(load=load, pixel_aspect=self._upright_pixel_aspect(picture))
+            self._placed.append(_Placed(capture, picture, number))
+
+    def _settled(self) -> Iterator[Capture]:
+        """The queued captures for which nothing that was decoded before them is still to come."""
+        while self._placed:
+            capture, picture, number = self._placed[0]
+            if len(self._placed) <= _MOST_REORDERED and number > min(self._waiting, default=number):
+                return
+            self._placed.popleft()
+            if picture is not None:
+                whole = self._losses.is_whole(number, picture.key_frame)
+                load = partial(self._to_image, picture) if whole else spoiled
+                if self._marks_damage and picture.is_corrupt:
+                    load = undecodable
+                capture = capture._replace(load=load, pixel_aspect=self._upright_pixel_aspect(picture))
+            yield capture
 
     def _stamps_are_reordered(self) -> bool:
         """Stamps that keep stepping back, as B-frames do, are display times."""
-        return sum(later < earlier for earlier, later in itertools.pairwise(self._recent_stamps)) >= _LEAST_REORDERED
+        return sum(later < earlier for earlier, later in itertools.pairwise(self._recent_stamps)) >= _LEAST_STEPS_BACK
 
     def _stamp(self, number: int) -> int:
         return self._waiting[number].stamp_ns or 0
@@ -167,9 +198,9 @@ class PacketDecoder:
         reordered = self._codec.has_b_frames and 0 < abs(lead) < SECOND_NS  # more is a jump of the clock
         return lead > 0 if reordered else number < other
 
-    def _release(self, numbers: list[int]) -> list[Capture]:
+    def _release(self, numbers: list[int]) -> list[_Placed]:
         in_order = sorted(numbers, key=self._stamp) if self._codec.has_b_frames else numbers
-        return [self._waiting.pop(number) for number in in_order]
+        return [_Placed(self._waiting.pop(number)) for number in in_order]
 
     def _upright_pixel_aspect(self, picture: av.VideoFrame) -> Fraction:
         aspect = self._pixel_aspect or self._codec.sample_aspect_ratio or Fraction(1)

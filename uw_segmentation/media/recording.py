@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
-from ..core.clock import Clock, Tick
+from ..core.clock import Clock, Tick, is_pause
 from ..core.settings import StreamSettings
 from ..core.types import Image
 from .discovery import DEMO, Input, find_input
@@ -41,7 +41,7 @@ class Frame:
     recorded_ns: int | None = None
     """The stamp that the file gives it, right or wrong."""
     broke_off: bool = False
-    """Whether time paused or jumped before this frame. A segmenter that is not reset finds out a few frames later."""
+    """Whether time paused or jumped since the last good frame. A segmenter, unless reset, finds out five frames on."""
     pixel_aspect: Fraction = Fraction(1)
     """A pixel's width over its height, after any rotation."""
 
@@ -101,6 +101,7 @@ class Recording:
         )
         in_window, offset_ns, broke_off = 0, 0, False
         file_starts: dict[Path, int] = {}
+        bad_since_ns: int | None = None
         strays, jumps = _Occurrences(), _Occurrences()
         for index, (capture, tick) in enumerate(self._timed_captures()):
             offset_ns += (capture.step_ns or tick.step_ns) if index else 0
@@ -121,6 +122,12 @@ class Recording:
                 image, problem = capture.load(), ''
             except BadFrame as error:
                 image, problem = None, str(error)
+            if image is None:
+                bad_since_ns = offset_ns if bad_since_ns is None else bad_since_ns
+            elif bad_since_ns is not None:  # to a segmenter, a long run of bad frames is a pause
+                step_ns, max_gap_ns = tick.step_ns * self.selection.stride, self._timing.max_gap * SECOND_NS
+                broke_off = broke_off or is_pause(offset_ns - bad_since_ns + step_ns, [step_ns], max_gap_ns)
+                bad_since_ns = None
             yield Frame(
                 index=index,
                 stamp_ns=tick.stamp_ns,

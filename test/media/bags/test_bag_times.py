@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import recorded
 import zstandard
 from recorded import DIVE_NS, STEP_NS, cut, messages, numbered, read, write_mcap, write_ros1, write_sqlite
 
@@ -68,6 +69,27 @@ def test_sound_stamps_are_never_overruled(tmp_path, received):
     assert [frame.offset_s for frame in frames] == pytest.approx(OFFSETS)
 
 
+def test_frames_that_a_stalled_link_dropped_keep_their_time(tmp_path):
+    stamps = shifted(2 * 10**9, 30)
+    received = [stamps[30] - 30 + index if 25 <= index < 30 else stamp for index, stamp in enumerate(stamps)]
+    frames, _ = bag_with(tmp_path, stamps, received)
+    assert [frame.offset_s for frame in frames] == pytest.approx(OFFSETS + 2 * (np.arange(COUNT) >= 30))
+
+
+@pytest.mark.parametrize('by_ns', [-HOUR_NS, -(10**9), 10**9, HOUR_NS])
+def test_a_long_run_of_wrong_stamps_shifts_no_offset(tmp_path, by_ns):
+    frames, _ = bag_with(tmp_path, shifted(by_ns, 15, 25))
+    assert [frame.offset_s for frame in frames] == pytest.approx(OFFSETS)
+
+
+@pytest.mark.parametrize(('bad', 'breaks'), [(20, []), (35, [45])])
+def test_a_long_run_of_bad_frames_is_a_pause(tmp_path, bad, breaks):
+    rows = [(*row[:3], b'damaged') if 10 <= index < 10 + bad else row for index, row in enumerate(messages(FRAMES))]
+    frames, _ = read(write_mcap(tmp_path / 'a.mcap', rows))
+    assert [frame.offset_s for frame in frames] == pytest.approx(OFFSETS)
+    assert [frame.index for frame in frames if frame.broke_off] == breaks
+
+
 @pytest.mark.parametrize('by_ns', [-HOUR_NS, HOUR_NS])
 def test_a_reset_camera_clock_starts_afresh_but_shifts_no_offset(tmp_path, by_ns):
     frames, source = bag_with(tmp_path, shifted(by_ns, 30))
@@ -82,6 +104,16 @@ def test_a_real_pause_keeps_its_length(tmp_path, first):
     stamps = shifted(HOUR_NS, first)
     frames, _ = bag_with(tmp_path, stamps, stamps)
     assert [frame.offset_s for frame in frames] == pytest.approx(OFFSETS + 3600 * (np.arange(COUNT) >= first))
+
+
+def test_a_pause_makes_no_event_although_the_view_has_changed(tmp_path):
+    view = recorded.swimming(40, present=[])[0]
+    for frame in view[20:]:
+        frame[20:36, 30:46] = (40, 200, 250)
+    stamps = shifted(HOUR_NS, 20)
+    rows = [(*row[:2], ns + 7, row[3]) for row, ns in zip(messages(view, stamps=stamps), stamps, strict=False)]
+    assert recorded.uw_seg('run', write_mcap(tmp_path / 'a.mcap', rows), '--out', tmp_path / 'out') == 0
+    assert recorded.rows_of(tmp_path / 'out' / 'events.csv') == []
 
 
 WRITERS = {

@@ -15,6 +15,7 @@ from ..source import Capture, Lookahead
 
 # How many frames are held while waiting for the stamps to return to their course.
 _LOOKAHEAD = 16
+_DELAYS_KEPT = 1024
 _FIRST_FRAMES = 2 * MOST_STRAYS + 1
 # A simulator or a converting script may record at any speed. Beyond this factor, its receive times prove nothing.
 _PACE_RATIO = 2
@@ -35,6 +36,7 @@ def checked(captures: Iterable[Capture]) -> Iterator[Capture]:
     coming = Lookahead(captures)
     sound: deque[_Times] = deque(maxlen=_LOOKAHEAD)
     mends = deque(_mended_start([_times(capture) for capture in coming.peek(_FIRST_FRAMES)]))
+    delays: deque[int] = deque(maxlen=_DELAYS_KEPT)
     previous = _Times(0, 0)
     for capture in coming:
         times, step_ns = _times(capture), None
@@ -42,16 +44,19 @@ def checked(captures: Iterable[Capture]) -> Iterator[Capture]:
             run = [times, *map(_times, coming.peek(_LOOKAHEAD))]
             if usual_ns := _shared_step([*sound, *run]):
                 last = sound[-1]
-                leaps = abs(times.delay_ns - last.delay_ns) > SMALL_STEP_NS
+                # A delay that was seen before only shows that a stalled link has caught up.
+                leaps = all(abs(times.delay_ns - delay_ns) > SMALL_STEP_NS for delay_ns in delays)
                 if count := _strays_until_return(last, run, usual_ns):
                     mends.extend([*_between(last, run[:count], run[count]), None])
                 elif times.stamp_ns in (0, previous.stamp_ns) or (leaps and len(run) <= MOST_STRAYS):
                     mends.append(times.received_ns - last.delay_ns)
                 elif leaps:
                     step_ns = max(1, times.received_ns - previous.received_ns)
+                    delays.clear()
         mended_ns = mends.popleft() if mends else None
         if mended_ns is None and capture.stamp_ns is not None:
             sound.append(times)
+            delays.append(times.delay_ns)
         previous = times
         yield capture._replace(mended_ns=mended_ns, step_ns=step_ns)
 
