@@ -1,5 +1,6 @@
 """Methods from outside the package. The launch files' tests run the example too."""
 
+import csv
 import json
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from recorded import swimming, write_images
+from recorded import swimming, uw_seg, write_images
 
 import uw_segmentation as uw
 from uw_segmentation.methods.registry import find_method, method_names, node_name
@@ -76,6 +77,25 @@ def test_entry_points_are_listed_and_only_the_chosen_one_is_loaded(installed):
         uw.create('red_things')
     with pytest.raises(ValueError, match=r"broken cannot be loaded.*No module named 'no_such_module'"):
         uw.create('broken')
+
+
+def test_run_evaluate_sweep_and_warmup_take_it_with_its_options(installed, dive, tmp_path, capsys):
+    assert (
+        uw_seg('run', dive / 'images', '--method', EXAMPLE, '--redness', 20, '--mcap', '--out', tmp_path / 'run') == 0
+    )
+    with (tmp_path / 'run' / 'frames.csv').open(encoding='utf-8-sig') as file:
+        assert [row['peak_redness'] for row in csv.DictReader(file)] == ['50'] * 6
+
+    (tmp_path / 'sweep.yaml').write_text(f'inputs: [dive]\nmethods:\n- method: {EXAMPLE}\n  redness: [60, 20]\n')
+    assert uw_seg('sweep', tmp_path / 'sweep.yaml', '--out', tmp_path / 'sweep', '--jobs', 1) == 0
+    for words, f1 in (
+        (['--params-file', tmp_path / 'sweep' / 'best.yaml'], 1),
+        (['--method', 'red-things', '--redness', 60], 0),
+    ):
+        capsys.readouterr()
+        assert uw_seg('evaluate', dive, *words, '--json') == 0
+        assert json.loads(capsys.readouterr().out)['f1'] == f1
+    assert uw_seg('warmup', 'red-things') == 0
 
 
 def test_a_file_in_the_working_folder_is_found_by_the_command_and_its_workers(dive, tmp_path):

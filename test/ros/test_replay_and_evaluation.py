@@ -10,6 +10,7 @@ import pytest
 pytest.importorskip('rclpy', reason='needs ROS 2: pip install ".[ros]"')
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from recorded import swimming, write_video
 from rig import pixels, stamps
 from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
@@ -74,6 +75,17 @@ def test_a_replay_finds_its_subscriber_and_waits_for_each_answer(rig):
     assert rig.exit_status(replay) == 0
     rig.until(lambda: len(answers) == 9)
     assert not any('skipped' in values_of(answer) for answer in answers)
+
+
+def test_a_pause_is_skipped_and_starts_afresh_at_once(rig, tmp_path):
+    times_ms = [100 * index + 3_600_000 * (index >= 8) for index in range(16)]
+    video = write_video(tmp_path / 'paused.mkv', swimming(16, present=())[0], 'ffv1', times_ms)
+    answers = rig.listen('gsm/metrics')
+    rig.start('gsm', {'method': 'mog2'})
+    assert rig.exit_status(rig.start('replay', {'input': str(video), 'speed': 4, 'wait_for': 'gsm'})) == 0
+    rig.until(lambda: len(answers) == 16)
+    assert [index for index, answer in enumerate(answers) if not values_of(answer)['valid']] == [0, 8]
+    assert answers[8].status[0].message == 'Not valid: learning.'
 
 
 def test_a_replay_that_nobody_answers_fails(rig):

@@ -49,6 +49,8 @@ class Parameter:
             return 'one of ' + ', '.join(map(str, self.choices))
         if isinstance(self.default, bool):
             return 'true or false'
+        if self.is_path:
+            return f'{", ".join(self.keywords)} or a path' if self.keywords else 'a path'
         if isinstance(self.default, str):
             return 'text'
         return self._range_in_words(self.minimum, self.maximum)

@@ -12,7 +12,7 @@ from .recording import Frame, Recording
 from .selection import Selection
 from .settings import DecodeSettings
 
-_STREAM_PARAMETERS = ('frame_rate', 'threads')
+_STREAM_PARAMETERS = ('frame_rate', 'max_gap', 'threads')
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,8 @@ def read(recording: str | os.PathLike[str], **parameters: Any) -> Iterator[Frame
     """
     check_names(parameters, [*declared(Selection), *declared(DecodeSettings), *_STREAM_PARAMETERS])
     settings = _ReadSettings(**parameters)
-    return _readable_frames(Recording(recording, settings, settings, settings.frame_rate, settings.threads))
+    opened = Recording(recording, settings, settings, settings.frame_rate, settings.threads, max_gap=settings.max_gap)
+    return _readable_frames(opened)
 
 
 def _readable_frames(recording: Recording) -> Iterator[Frame]:

@@ -20,6 +20,8 @@ from .settings import ReplaySettings, segmenter_settings
 SCORES, SUMMARY = 'scores.csv', 'summary.json'
 _FORMAT_VERSION = 1
 _DEFAULT_METHOD = 'gsm'
+# The replay needs these to tell pauses as the segmenter would.
+_TIMING = ('frame_rate', 'max_gap')
 _NOT_PARAMETERS = ('method', 'namespace', 'params_file')
 # Long enough for a small computer to compile the kernels.
 _EXPERIMENT_TIMEOUT_S = 900.0
@@ -123,7 +125,8 @@ def plan_segmentation(arguments: Arguments, namespace: str = '') -> list[NodePla
     if source := arguments.get('input'):
         method = segmenter.parameters['method']
         parameters = {'input': source, 'method': method, 'wait_for': segmenter.name, 'loop': True}
-        plans.append(NodePlan('replay_node', 'replay', parameters))
+        timing = {name: value for name, value in segmenter.parameters.items() if name in _TIMING}
+        plans.append(NodePlan('replay_node', 'replay', parameters | timing))
     if topic := arguments.get('image_topic'):
         for plan in plans:
             plan.remappings['image_raw'] = topic
@@ -145,7 +148,7 @@ class Experiment:
 
         source = {name: arguments[name] for name in ('input', 'truth', *declared(Selection)) if arguments.get(name)}
         # The replay decodes, so that the truth is turned with its frames.
-        source |= {name: getattr(self._settings, name) for name in (*declared(DecodeSettings), 'frame_rate')}
+        source |= {name: getattr(self._settings, name) for name in (*declared(DecodeSettings), *_TIMING)}
         for name in declared(DecodeSettings):
             self.segmenter.parameters.pop(name, None)
         driving = {'method': self._method, 'wait_for': f'{node},evaluation', 'timeout': _EXPERIMENT_TIMEOUT_S}

@@ -2,8 +2,9 @@
 
 import functools
 from dataclasses import dataclass, make_dataclass
+from typing import Any
 
-from ..core.parameters import Settings, declared, parameter
+from ..core.parameters import Settings, declared, parameter, path_parameter
 from ..core.settings import StreamSettings
 from ..imaging.color.settings import CorrectorSettings
 from ..media.selection import Selection
@@ -47,7 +48,10 @@ def segmenter_settings(method: str) -> type[CameraSettings]:
     return make_dataclass('SegmenterSettings', [], bases=(own, CameraSettings), frozen=True)
 
 
-_FRAME_RATE = declared(StreamSettings)['frame_rate']
+def _stream_parameter(name: str) -> Any:
+    """A field that is declared as `StreamSettings` declares it."""
+    same = declared(StreamSettings)[name]
+    return parameter(same.default, same.help, unit=same.unit, minimum=same.minimum, maximum=same.maximum)
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,8 @@ class ReplaySettings(DecodeSettings, Selection):
         unit='s',
         minimum=0,
     )
-    frame_rate: float = parameter(
-        _FRAME_RATE.default, _FRAME_RATE.help, unit='Hz', minimum=_FRAME_RATE.minimum, maximum=_FRAME_RATE.maximum
-    )
+    frame_rate: float = _stream_parameter('frame_rate')
+    max_gap: float = _stream_parameter('max_gap')
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -88,7 +91,7 @@ class ReplaySettings(DecodeSettings, Selection):
 class EvaluationSettings(Settings):
     """The parameters of `evaluation_node`."""
 
-    csv: str = parameter('', 'A new file that gets a row of counts and scores for each scored frame.')
+    csv: str = path_parameter('', 'A new file that gets a row of counts and scores for each scored frame.')
 
 
 LIVE_ONLY = frozenset({*declared(SubscriptionSettings), 'use_sim_time'})

@@ -41,6 +41,7 @@ class ReplayNode(BaseNode):
         self._meet_listeners()
         self._play(recording)
         while settings.loop:
+            self._reset_after_break()
             self._play(self._open())
         if self._images.get_subscription_count() > len(self._segmenters):
             self._images.wait_for_all_acked(Duration(seconds=1))
@@ -55,7 +56,14 @@ class ReplayNode(BaseNode):
 
     def _open(self) -> Recording:
         settings = self._settings
-        return Recording(settings.input, settings, settings, settings.frame_rate, other_topic=settings.truth)
+        return Recording(
+            settings.input,
+            settings,
+            settings,
+            settings.frame_rate,
+            other_topic=settings.truth,
+            max_gap=settings.max_gap,
+        )
 
     @property
     def _has_truth(self) -> bool:
@@ -112,10 +120,12 @@ class ReplayNode(BaseNode):
         for frame, truth in self._frames(recording):
             if self._settings.speed:
                 # Time lost to a slow listener is not made up for with a burst.
-                due = max(due + (frame.offset_s - last_offset_s) / self._settings.speed, time.monotonic())
+                due = max(due + self._wait_before(frame, last_offset_s, recording), time.monotonic())
                 last_offset_s = frame.offset_s
                 self._pause_until(due)
-            if recording.independent:
+            if frame.broke_off:
+                self._reset_after_break()
+            elif recording.independent:
                 self._reset_still_methods()
             self._send(frame, truth)
             frames, bad_frames = frames + 1, bad_frames + (frame.image is None)
@@ -124,6 +134,13 @@ class ReplayNode(BaseNode):
         )
         if problems := [*recording.source.problems, *self._losses(frames)]:
             raise ValueError(' '.join(problems))
+
+    def _wait_before(self, frame: Frame, last_offset_s: float, recording: Recording) -> float:
+        """The seconds between two frames. Photographs, and the frames around a pause, may be days apart."""
+        settings, step_s = self._settings, frame.offset_s - last_offset_s
+        if frame.broke_off or recording.input.kind == 'images':
+            step_s = min(step_s, settings.stride / settings.frame_rate)
+        return step_s / settings.speed
 
     def _send(self, frame: Frame, truth: Image | None) -> None:
         header = header_at(frame.stamp_ns, frame.frame_id or 'camera')
@@ -187,15 +204,23 @@ class ReplayNode(BaseNode):
             losses += [f'{name} came after the start, and lost frames. Name it in wait_for.' for name in sorted(late)]
         return losses
 
+    def _reset_after_break(self) -> None:
+        """As `uw-seg run` does. A node alone would need some frames to tell a break from stray stamps."""
+        for listener in list(self._segmenters):
+            if listener.reset.service_is_ready():  # someone else's node may have none
+                self._reset(listener)
+
     def _reset_still_methods(self) -> None:
         for listener in list(self._segmenters):
             if not self._needs_video(listener.name):
                 self._reset(listener)
 
     def _reset(self, listener: MetricsListener) -> None:
-        self._wait('the reset service of', lambda: [] if listener.reset.service_is_ready() else [listener.name])
-        done = listener.reset.call_async(Trigger.Request()).done
-        self._wait('a reset of', lambda: [] if done() else [listener.name])
+        def wait_until(what: str, done: Callable[[], bool]) -> None:
+            self._wait(what, lambda: [] if done() or listener not in self._segmenters else [listener.name])
+
+        wait_until('the reset service of', listener.reset.service_is_ready)
+        wait_until('a reset of', listener.reset.call_async(Trigger.Request()).done)
 
     def _wait(self, what: str, awaited: Callable[[], list[str]]) -> None:
         """Spin until `awaited` names no node."""
