@@ -117,7 +117,7 @@ def test_photographs_that_are_read_in_order_of_time_keep_their_masks(tmp_path):
     (tmp_path / 'in').mkdir()
     for index, name in enumerate(['G9998', 'G9999', 'G0001', 'G0002']):  # the camera's counter starts again
         exif = PIL.Image.Exif()
-        exif.get_ifd(0x8769)[0x9003] = f'2026:06:01 08:0{index}:00'
+        exif[0x8769] = {0x9003: f'2026:06:01 08:0{index}:00'}
         PIL.Image.fromarray(FRAMES[index]).save(tmp_path / 'in' / f'{name}.jpg', exif=exif)
         write_images(tmp_path / 'gt', [TRUTHS[index]], f'{name}.png')
     assert paired(tmp_path / 'in', tmp_path / 'gt') == [0, 1, 2, 3]

@@ -213,6 +213,7 @@ def test_exif_orientation_turns_a_file_but_not_a_message(format, orientation):
         assert np.abs(decoder().compressed(file.getvalue(), format.lower()).astype(int) - picture).max() <= 2
 
 
+@pytest.mark.skipif(int(PIL.__version__.split('.')[0]) < 10, reason='this Pillow cannot write MPO files')
 def test_a_cut_photograph_with_a_preview_is_a_bad_frame():
     picture, file = PIL.Image.open(io.BytesIO(encoded('.png'))), io.BytesIO()
     picture.save(file, 'MPO', save_all=True, append_images=[picture])

@@ -31,7 +31,7 @@ def read_labels(file: Path) -> Image:
     try:
         content = file.read_bytes()
         header = read_header(content)
-        # Pillow tells the format and a palette's indices, but misreads the pixels of some BMP files.
+        # Pillow tells the format and the palette, but misreads the pixels of some BMP and TIFF files.
         pixels = decode_pixels(content, header, cv2.IMREAD_UNCHANGED)
     except OSError as error:
         raise ValueError(f'The mask {file} cannot be read: {error.strerror}.') from error
@@ -43,7 +43,9 @@ def read_labels(file: Path) -> Image:
     elif _is_paint_layer(pixels):
         labels = _binary(pixels[..., 3] > _MID_GREY)
     elif header.mode == 'P' and _is_colored(pixels, lossy) and _brightest_channel(pixels).all():
-        labels = _binary(np.asarray(header) > 0)  # a palette that does not show the background as black
+        # The palette does not show the background as black, so its first colour is taken for it.
+        background_bgr = (header.getpalette() or [])[2::-1]
+        labels = _binary((pixels[..., :3] != background_bgr).any(axis=2))
     else:
         labels = to_labels(pixels if pixels.ndim == 2 else pixels[..., :3], lossy)
     return upright(labels, header, content)
