@@ -24,8 +24,6 @@ from .imaging.resampling import shrink, shrink_factor, upsample
 from .methods.registry import METHODS, find_method
 from .methods.settings import PipelineSettings
 
-__all__ = ['Result', 'Segmenter', 'create', 'metric_names', 'warm_up']
-
 
 def create(method: str = 'gsm', **parameters: Any) -> 'Segmenter':
     """Make a segmenter. A wrong name or value raises `ValueError`."""
