@@ -8,7 +8,7 @@ pytest.importorskip('rclpy', reason='needs ROS 2: pip install ".[ros]"')
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from geometry_msgs.msg import PointStamped
-from rig import Camera, picture, pixels
+from rig import PERIOD_NS, Camera, picture, pixels
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Float64
 from std_srvs.srv import SetBool, Trigger
@@ -113,12 +113,13 @@ def test_the_target_follows_an_object_and_is_otherwise_silent(gsm):
     assert not any(gsm.about(message, targets) for message in silent)
 
 
-def test_reset_and_a_jump_backwards_both_forget_the_background(gsm):
+def test_reset_and_a_lasting_jump_backwards_both_forget_the_background(gsm):
     gsm.learn()
     assert gsm.rig.call(f'{gsm.name}/reset', Trigger).success
     assert gsm.show(picture())[1]['valid'] == 0
     gsm.learn()
-    assert gsm.show(raw_message(picture(), header_at(5, 'looped')))[1]['valid'] == 0
+    looped = [raw_message(picture(), header_at(index * PERIOD_NS, 'looped')) for index in range(1, 7)]
+    assert [gsm.show(message)[1]['valid'] for message in looped] == [1, 1, 1, 1, 1, 0]
 
 
 def test_a_disabled_node_answers_without_a_mask(gsm):
