@@ -75,7 +75,8 @@ def test_a_blind_camera_is_not_clear_water_and_the_scene_is_kept(level):
 def test_a_broken_stream_is_learned_anew(stamp_s):
     segmenter, frame = uw.create('gsm'), ground()
     assert [segmenter.process(frame, index * 10**8).metrics['valid'] for index in range(20)][-1]
-    assert not segmenter.process(frame, int(stamp_s * 1e9)).metrics['valid']
+    valid = [segmenter.process(frame, int(stamp_s * 1e9) + index * 10**8).metrics['valid'] for index in range(6)]
+    assert valid == [1, 1, 1, 1, 1, 0]  # five could still be strays
 
 
 @pytest.mark.parametrize('level', [0, 90])
