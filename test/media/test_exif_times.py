@@ -78,10 +78,11 @@ def test_a_clock_that_is_set_back_does_not_shuffle_the_series(tmp_path, back_s):
     assert numbers_and_offsets(frames) == (list(range(20)), list(range(0, 12_000, 600)))
 
 
-@pytest.mark.parametrize('seconds', [[7] * 4, [None, None, 5, None]])
+@pytest.mark.parametrize('seconds', [[7] * 4, [7] * 70 + [500] * 70, [None, None, 5, None]])
 def test_the_frame_rate_serves_where_exif_does_not(tmp_path, seconds):
     frames, source = series(tmp_path, seconds)
-    assert (source.stamps, [frame.offset_s for frame in frames]) == ('frame_rate', pytest.approx(np.arange(4) / 30))
+    assert source.stamps == 'frame_rate'
+    assert [frame.offset_s for frame in frames] == pytest.approx(np.arange(len(seconds)) / 30)
 
 
 def test_a_time_lapse_gives_its_event_at_its_clock_time(tmp_path):

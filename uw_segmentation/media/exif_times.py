@@ -4,6 +4,7 @@ import itertools
 import re
 import statistics
 import struct
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime, timezone
 from pathlib import Path
@@ -21,6 +22,7 @@ _ZONE = re.compile(r'([+-])(\d\d):?(\d\d)')
 _COUNTER = re.compile(r'(\d+)\D*$')
 _NANOSECOND_DIGITS = 9
 _LATEST_ROS_STAMP_S = 2**31 - 1
+_LARGEST_BURST = 60
 # A camera's clock is seldom set back. Times that fall more often than this mean that the names are in no order.
 _MOST_CLOCK_CHANGES = 3
 # A step within this many usual ones keeps the rhythm of a series.
@@ -44,8 +46,9 @@ def in_order_taken(files: Sequence[Path], notes: list[str]) -> list[Shot]:
     """All shots have stamps, or none has. Appends to `notes` whatever had to be assumed."""
     found = {place: time for place, file in enumerate(files) if (time := _read_time(file))}
     times = _in_utc(found)
-    # Frames that were exported from a video may all carry its one date.
-    if 2 * len(times) < len(files) or len(set(times.values())) < min(2, len(files)):
+    # Frames that were exported from videos may all carry their video's one date.
+    repeats = Counter(times.values()).values()
+    if 2 * len(times) < len(files) or len(repeats) < min(2, len(files)) or max(repeats) > _LARGEST_BURST:
         if times:
             notes.append('Too few of the photographs have EXIF times that differ, so frame_rate gives their times.')
         return [Shot(file) for file in files]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ...core.types import Image
 from ..discovery import Input
-from ..images import ENCODINGS, BadFrame, Decoder, is_depth
+from ..images import ENCODINGS, MAX_SIDE, BadFrame, Decoder, is_depth
 from ..source import Capture, Source
 from .bag import Bag
 from .messages import RAW_TYPES, VIDEO_TYPES, CameraMessage, camera_type, reader_for
@@ -108,7 +108,7 @@ class BagCamera(Source):
         if skipped:
             self.problems.append(
                 f'None of the {skipped} messages on {self.topic} is a keyframe that can be decoded, '
-                'or completes an intra-refresh.'
+                f'or completes an intra-refresh. Video above {MAX_SIDE}×{MAX_SIDE} is not decoded.'
             )
 
 
