@@ -273,9 +273,10 @@ def test_a_transport_stream_is_read_on_past_a_large_hole(tmp_path, name):
     assert source.problems == [f'{name} is damaged: {192 * 188 * 8} bytes after byte {start} were lost.']
 
 
-def test_zeros_within_one_frame_make_it_a_bad_frame(tmp_path):
-    path = record(tmp_path / 'a.mp4', LARGE_FRAMES, 'mpeg4', {'g': '1'})
-    content, (start, _) = path.read_bytes(), packet_spans(path)[17]
+@pytest.mark.parametrize(('name', 'codec'), [('a.mp4', 'mpeg4'), ('a.wmv', 'wmv2'), ('a.flv', 'flv')])
+def test_zeros_within_one_frame_make_it_a_bad_frame(tmp_path, name, codec):
+    path = record(tmp_path / name, LARGE_FRAMES, codec, {'g': '1'})
+    content, start = path.read_bytes(), packet_spans(path)[17][0] + 3200  # past the first of a WMV file's records
     path.write_bytes(content[: start + 500] + bytes(512) + content[start + 1012 :])
     assert [frame.index for frame in read(path)[0] if frame.problem] == [17]
 
@@ -353,3 +354,12 @@ def test_a_damaged_dv_file_gives_no_scrambled_frame(tmp_path):
     good = [frame.image for frame in frames if frame.image is not None]
     assert good
     assert all(any(np.array_equal(image, frame.image) for frame in whole) for image in good)
+
+
+def test_zeros_anywhere_in_a_wmv_file_of_small_frames_show(tmp_path):
+    path = record(tmp_path / 'a.wmv', numbered(80, (16, 32)), 'wmv2')
+    content = path.read_bytes()
+    for start in range(4096, 4096 + 3200, 200):  # all over one of its records
+        path.write_bytes(content[:start] + bytes(600) + content[start + 600 :])
+        frames, source = read(path)
+        assert source.problems or any(frame.problem for frame in frames)

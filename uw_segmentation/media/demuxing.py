@@ -15,7 +15,9 @@ from .framing import DISK_BLOCK, Chain, Hole, mp4_box_ends
 from .source import written_size
 
 # In these codecs a long run of zeros can only be stuffing, which ends with the packet or in a start code.
-_START_CODE_CODECS = ('h264', 'hevc', 'mpeg1video', 'mpeg2video', 'mpeg4')
+_CODECS_WITH_STUFFING = ('h264', 'hevc', 'mpeg1video', 'mpeg2video', 'mpeg4', 'vc1', 'wmv3')
+# These have no such runs at all. In the rest, such as MJPEG and VP9, a flat picture may be one.
+_CODECS_WITHOUT_ZERO_RUNS = ('flv', 'h263', 'msmpeg4', 'msmpeg4v2', 'wmv1', 'wmv2')
 _NOT_ZERO = re.compile(rb'[^\0]')
 # Small frames share a record, and only the first has a position. No record holds more than this.
 _MOST_PACKETS_IN_A_RECORD = 256
@@ -35,7 +37,7 @@ class Demuxer:
         self._size, written = content.seek(0, 2), written_size(content)
         # A whole file may end in a few zeros, but not in a disk block of them.
         self._zeros_from = written if self._size - written >= DISK_BLOCK else math.inf
-        self._has_start_codes = stream.codec_context.name in _START_CODE_CODECS
+        self._codec_name = stream.codec_context.name
         self._chain = Chain(content, container.format.name)
         self.holes: list[Hole] = []
         self.is_cut = container.format.name.startswith('mov') and mp4_box_ends(content).get(b'mdat', 0) > self._size
@@ -90,7 +92,9 @@ class Demuxer:
     def _looks_damaged(self, packet: 'av.Packet[Any]') -> bool:
         if self._container.format.name == 'dv':  # after a hole, FFmpeg may divide the frames at the wrong places
             return packet.is_corrupt or bytes(packet)[1] >> 4 != 0  # the number of the frame's first sequence
-        return packet.is_corrupt or (self._has_start_codes and _has_zeroed_block(bytes(packet)))
+        if self._codec_name in _CODECS_WITHOUT_ZERO_RUNS:
+            return packet.is_corrupt or bytes(DISK_BLOCK) in bytes(packet)
+        return packet.is_corrupt or (self._codec_name in _CODECS_WITH_STUFFING and _has_zeroed_block(bytes(packet)))
 
 
 def _has_zeroed_block(data: bytes) -> bool:

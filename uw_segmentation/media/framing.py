@@ -146,6 +146,9 @@ _ASF_FILE_PROPERTIES, _ASF_PACKET_SIZE_AT = bytes.fromhex('a1dcab8c47a9cf11'), 9
 _ASF_DATA, _ASF_DATA_HEADER_BYTES = bytes.fromhex('3626b275'), 50
 _ASF_HEADER_AND_INDEXES = tuple(map(bytes.fromhex, ('3026b275', '90080033', 'd329e2d6', 'f803b1fe', 'd03fb73c')))
 _ASF_PACKET = rb'\x82\0\0.[\x55\x59\x5d]'
+_ASF_LARGEST_PACKET, _ASF_FLAGS_AT, _ASF_TIMES_BYTES = 1 << 20, 3, 6
+_ASF_FIELD_BYTES = (0, 1, 2, 4)  # two bits of a flag byte choose the size of a field
+_ASF_PAYLOAD_COUNT, _ASF_STREAM_NUMBER = 0x3F, 0x7F
 
 
 def _asf_framing(start: bytes) -> _Framing | None:
@@ -153,7 +156,11 @@ def _asf_framing(start: bytes) -> _Framing | None:
     if properties < 0 or not re.search(_ASF_PACKET, start, re.DOTALL):
         return None
     packet_size = _number(start, properties + _ASF_PACKET_SIZE_AT, 4, little_endian=True)
-    return _Framing(partial(_asf_record, packet_size), _ASF_PACKET, splits_frames=True) if packet_size else None
+    return (
+        _Framing(partial(_asf_record, packet_size), _ASF_PACKET, packet_size, True)
+        if 0 < packet_size <= _ASF_LARGEST_PACKET
+        else None
+    )
 
 
 def _asf_record(packet_size: int, data: bytes) -> int:
@@ -161,7 +168,30 @@ def _asf_record(packet_size: int, data: bytes) -> int:
         return _ASF_DATA_HEADER_BYTES
     if data.startswith(_ASF_HEADER_AND_INDEXES):
         return _number(data, 16, 8, little_endian=True)
-    return packet_size if re.match(_ASF_PACKET, data, re.DOTALL) else 0
+    is_cut = len(data) < packet_size
+    return packet_size if re.match(_ASF_PACKET, data, re.DOTALL) and (is_cut or _asf_payloads_fit(data)) else 0
+
+
+def _asf_payloads_fit(packet: bytes) -> bool:
+    """A data packet may hold several frames, and FFmpeg drops in silence those whose headers are damaged."""
+
+    def field_bytes(flags: int, *shifts: int) -> int:
+        return sum(_ASF_FIELD_BYTES[flags >> shift & 0b11] for shift in shifts)
+
+    packet_flags, payload_flags = packet[_ASF_FLAGS_AT : _ASF_FLAGS_AT + 2]
+    # The packet's length, its sequence number and the length of its padding come before its times.
+    position = _ASF_FLAGS_AT + 2 + field_bytes(packet_flags, 5, 1, 3) + _ASF_TIMES_BYTES
+    count, length_bytes = 1, 0
+    if packet_flags & 1:  # several payloads, each with its length
+        count_flags = _number(packet, position, 1)
+        count, length_bytes, position = count_flags & _ASF_PAYLOAD_COUNT, field_bytes(count_flags, 6), position + 1
+    for _ in range(count):
+        if not _number(packet, position, 1) & _ASF_STREAM_NUMBER:
+            return False
+        position += 1 + field_bytes(payload_flags, 4, 2)  # the frame's number, and the payload's offset in it
+        for size_bytes in (field_bytes(payload_flags, 0), length_bytes):  # of the frame's description, then of its data
+            position += size_bytes + _number(packet, position, size_bytes, little_endian=True)
+    return position <= len(packet)
 
 
 # Matroska: an identifier and a size, each of a length that its first byte tells. Segments and clusters are entered.
