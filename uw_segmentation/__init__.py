@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from .core.parameters import path_parameter as path_parameter
     from .core.result import Object as Object
     from .core.result import Result as Result
+    from .core.result import Track as Track
     from .core.types import Segmentation as Segmentation
     from .core.types import Validity as Validity
     from .core.types import WorkingFrame as WorkingFrame
@@ -39,6 +40,7 @@ _MODULES = {
     'Result': 'core.result',
     'Segmentation': 'core.types',
     'Segmenter': 'pipeline',
+    'Track': 'core.result',
     'Validity': 'core.types',
     'WorkingFrame': 'core.types',
     'create': 'pipeline',

@@ -12,7 +12,7 @@ from .core.clock import Clock
 from .core.kernels import read_only
 from .core.motion import MOTION_METRICS
 from .core.parameters import declared, differences, resolve, revised
-from .core.result import Result
+from .core.result import Result, Track
 from .core.stopwatch import Stopwatch
 from .core.types import Confidence, Image, Segmentation, WorkingFrame, checked_frame
 from .imaging.color.correction import Correction
@@ -23,6 +23,7 @@ from .imaging.regions import MASK_METRICS, Regions, measure
 from .imaging.resampling import shrink, shrink_factor, upsample
 from .methods.registry import METHODS, find_method
 from .methods.settings import PipelineSettings
+from .tracking.tracker import Tracker
 
 
 def create(method: str = 'gsm', **parameters: Any) -> 'Segmenter':
@@ -34,7 +35,7 @@ def metric_names(method: str) -> tuple[str, ...]:
     """The keys of `Result.metrics` for every frame of `method`, in order."""
     algorithm = find_method(method).load()
     motion = MOTION_METRICS if algorithm.FOLLOWS_CAMERA else ()
-    names = (*MASK_METRICS, 'valid', *motion, *algorithm.METRICS, 'cast_factor', 'processing_ms')
+    names = (*MASK_METRICS, 'track_count', 'valid', *motion, *algorithm.METRICS, 'cast_factor', 'processing_ms')
     for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(f'The method {method} declares the metric {name!r}, but that name is taken.')
@@ -52,6 +53,7 @@ class Segmenter:
         self._algorithm = find_method(method).build(settings)
         self._correction = Correction(settings)
         self._clock = Clock()
+        self._tracker = Tracker(needs_video=find_method(method).needs_video)
         self._factor = 1
         self._shape: tuple[int, ...] | None = None
         self._last_confidence: Callable[[], Confidence] | None = None
@@ -80,7 +82,9 @@ class Segmenter:
         watch.lap('color')
         regions = measure(mask, self.settings.min_area)
         watch.lap('measure')
-        return self._result(mask, found, regions, color, watch)
+        tracks = self._tracker.update(regions.objects, mask.shape, working.dt, bool(found.validity))
+        watch.lap('track')
+        return self._result(mask, found, regions, tracks, color, watch)
 
     def configure(self, settings: PipelineSettings | None = None, **parameters: Any) -> None:
         """Change parameters, keeping what was learned where that is possible. On an error nothing changes.
@@ -119,6 +123,7 @@ class Segmenter:
     def _forget_scene(self) -> None:
         self._algorithm.reset()
         self._correction.reset()
+        self._tracker.reset()
         self._last_confidence = None
 
     def _advance(self, shape: tuple[int, ...], stamp_ns: int | None) -> float:
@@ -151,19 +156,28 @@ class Segmenter:
         return cv2.subtract(mask, self._ignore.at(*mask.shape)) if self._ignore.given else mask
 
     def _result(
-        self, mask: Image, found: Segmentation, regions: Regions, color: dict[str, float], watch: Stopwatch
+        self,
+        mask: Image,
+        found: Segmentation,
+        regions: Regions,
+        tracks: list[Track],
+        color: dict[str, float],
+        watch: Stopwatch,
     ) -> Result:
         """Bring what the stages found to the input's pixels, and spell it out as metrics."""
         motion = found.camera_motion.scaled(self._factor) if found.camera_motion else None
         metrics = {
             **regions.metrics(),
+            'track_count': len(tracks),
             'valid': int(bool(found.validity)),
             **(motion.metrics() if motion else {}),
             **{name: value * self._factor if name.endswith('_px') else value for name, value in found.metrics.items()},
             **color,
             'processing_ms': watch.total_ms,
         }
-        return Result(mask, metrics, watch.stage_ms, regions.objects, found.validity, motion)
+        return Result(
+            mask, metrics, watch.stage_ms, regions.objects, found.validity, motion, tracks, self._tracker.hidden_ids
+        )
 
 
 def warm_up(method: str, settings: PipelineSettings | None = None) -> None:

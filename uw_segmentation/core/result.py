@@ -1,9 +1,11 @@
 """What the pipeline gives its caller for each frame, in the input's pixels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -24,6 +26,29 @@ class Object(NamedTuple):
     area: int
 
 
+class Track(NamedTuple):
+    """One animal in one frame. It may be several regions of the mask, or a part of one."""
+
+    id: int
+    """From 1 up, and never used again by the same segmenter, even after a reset."""
+    box: tuple[int, int, int, int]
+    """Left, top, width, height."""
+    centroid: tuple[float, float]
+    area: int
+    velocity: tuple[float, float]
+    """Pixels a second in the picture, the camera's own motion included."""
+    age_s: float
+    """The time since it was first seen, which is before it was confirmed."""
+    score: float
+    """From 0 to 1: how sure it is that this is an animal."""
+    completeness: float
+    """From 0 to 1. It is 1 for an animal in full view, and less for one that the frame's edge or another one cuts."""
+
+
+def _whole_box(track: Track) -> Image:
+    return np.full(track.box[:1:-1], 255, np.uint8)
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """What was found in one frame. Later frames leave it alone."""
@@ -38,11 +63,28 @@ class Result:
     validity: Validity = Validity.VALID
     camera_motion: CameraMotion | None = None
     """None for a method that does not follow the camera."""
+    tracks: list[Track] = field(default_factory=list)
+    """The confirmed tracks that this frame shows, largest first."""
+    hidden_ids: frozenset[int] = frozenset()
+    """The confirmed tracks that this frame does not show, but that may return. An id in neither place is gone."""
+    _pixels_of: Callable[[Track], Image] = field(default=_whole_box, repr=False)
 
     @cached_property
     def objects(self) -> list[Object]:
         """The mask's regions of at least `min_area`, largest first."""
         return to_objects(self._object_table)
+
+    def mask_of(self, track: Track) -> Image:
+        """The part of the mask that is one of `tracks`, cropped to that track's box."""
+        left, top, width, height = track.box
+        return cv2.bitwise_and(self.mask[top : top + height, left : left + width], self._pixels_of(track))
+
+    def outlines_of(self, track: Track) -> list[NDArray[np.int32]]:
+        """A polygon around each piece of one of `tracks`, largest first: N×2 arrays of x and y in the frame."""
+        contours, _ = cv2.findContours(
+            self.mask_of(track), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=track.box[:2]
+        )
+        return [contour.reshape(-1, 2) for contour in sorted(contours, key=cv2.contourArea, reverse=True)]
 
 
 def to_objects(table: ObjectTable) -> list[Object]:
