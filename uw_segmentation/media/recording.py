@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
@@ -94,8 +94,8 @@ class Recording:
             return BagCamera(self.input, self.selection.topic, other_topic, decoder, threads)
         return ImageFiles(self.input.files, decoder)
 
-    def frames(self) -> Iterator[Frame]:
-        """The selected frames in turn, bad ones included."""
+    def frames(self, only: Container[int] | None = None) -> Iterator[Frame]:
+        """The selected frames in turn, bad ones included. `only` narrows them to those with these indices."""
         start_ns, end_ns = (
             s * SECOND_NS - _ROUNDING_NS for s in (self.selection.start, self.selection.end or math.inf)
         )
@@ -116,7 +116,7 @@ class Recording:
             jumps.add(index, tick.broke_off)
             broke_off = broke_off or tick.broke_off
             in_window += 1
-            if (in_window - 1) % self.selection.stride:
+            if (in_window - 1) % self.selection.stride or (only is not None and index not in only):
                 continue
             try:
                 image, problem = capture.load(), ''

@@ -21,6 +21,11 @@ def as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip(' ').startswith(_FORMULA_STARTS) else cell
 
 
+def from_text(cell: str) -> str:
+    """Undo `as_text`."""
+    return cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell
+
+
 def clock_time(clock_ns: int | None) -> str:
     """ISO 8601 in UTC, or nothing."""
     return (_EPOCH + timedelta(microseconds=clock_ns // 1000)).isoformat(timespec='milliseconds') if clock_ns else ''

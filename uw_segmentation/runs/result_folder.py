@@ -24,7 +24,6 @@ from .files import digest_of, flush_to_disk, read_json, write_json
 
 Record = dict[str, Any]
 
-FORMAT_VERSION = 1
 KEPT = re.compile(r'kept-\d+')
 STAGING = re.compile(r'unfinished-[0-9a-f]{8}')
 _REPLACED = 'replaced'
@@ -34,6 +33,8 @@ class ResultFolder:
     """Each kind of result names its record in a subclass. Whoever changes the folder must hold its lock."""
 
     RECORD: ClassVar[str]
+    FORMAT_VERSION: ClassVar[int] = 1
+    """The version that is written. All earlier ones are read."""
     REQUIRED_KEYS: ClassVar[tuple[str, ...]] = ()
     """What tells the record from a user's file of the same name."""
     ALWAYS: ClassVar[tuple[str, ...]] = ()
@@ -47,7 +48,7 @@ class ResultFolder:
         record = read_json(self.path / self.RECORD)
         if record is None or 'package_version' not in record:
             return None
-        if record['format_version'] != FORMAT_VERSION:
+        if record['format_version'] not in range(1, self.FORMAT_VERSION + 1):
             raise ValueError(f'{self.path / self.RECORD} is from a later release. Upgrade, or choose another --out.')
         return record if all(key in record for key in self.REQUIRED_KEYS) else None
 
@@ -93,7 +94,7 @@ class ResultFolder:
         for name in digests:
             if (staging / name).is_file():
                 flush_to_disk(staging / name)
-        record = {'format_version': FORMAT_VERSION, 'package_version': __version__, **content, 'outputs': digests}
+        record = {'format_version': self.FORMAT_VERSION, 'package_version': __version__, **content, 'outputs': digests}
         write_json(self._staged_record(staging), _with_own_digest(record))
         return self._move_into_place(staging)
 
