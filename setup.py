@@ -21,7 +21,7 @@ setup(
     license='Apache-2.0',
     python_requires='>=3.10',
     packages=find_packages(include=[f'{PACKAGE}*']),
-    package_data={'': ['py.typed', '*.npz', '*.onnx', '*.html']},
+    package_data={'': ['py.typed', '*.npz', '*.onnx', '*.html', '*.css', '*.js']},
     data_files=[
         ('share/ament_index/resource_index/packages', [f'resource/{PACKAGE}']),
         (f'lib/{PACKAGE}', [f'libexec/{node}' for node in NODES]),
@@ -39,6 +39,7 @@ setup(
     install_requires=[
         'av>=14.1',
         'filelock',
+        'flask>=2.0',
         'jinja2',
         'lz4',
         'matplotlib',
@@ -58,7 +59,7 @@ setup(
         # PyTorch has had the Muon optimiser since 2.9, and its ONNX exporter needs the other two.
         'train': ['torch>=2.9', 'onnx', 'onnxscript'],
         'cluster': ['distributed'],
-        'test': ['pytest', 'psutil'],
+        'test': ['pytest', 'psutil', 'pycocotools', 'selenium'],
     },
     distclass=WithData,
     zip_safe=False,

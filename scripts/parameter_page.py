@@ -2,6 +2,7 @@
 
 from uw_segmentation.core.parameters import Parameter, declared, resolve, retired
 from uw_segmentation.imaging.color.settings import CorrectorSettings
+from uw_segmentation.media.live.settings import LiveSettings
 from uw_segmentation.media.selection import Selection
 from uw_segmentation.media.settings import DecodeSettings
 from uw_segmentation.methods.registry import METHODS
@@ -82,6 +83,7 @@ def page() -> str:
         table('Camera nodes', declared(SubscriptionSettings)),
         table('Recordings, on the command line and in `replay_node`', declared(Selection)),
         table('`replay_node`', declared(ReplaySettings), declared(DecodeSettings) | declared(Selection) | shared),
+        table('`stream_node`', declared(LiveSettings)),
         table('`evaluation_node`', declared(EvaluationSettings)),
         presets(),
         *retirements(),

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from uw_segmentation.core.parameter_file import read_parameter_file
+from uw_segmentation.core.parameter_file import read_node_values, read_parameter_file
 
 VEHICLE = """
 /**: {ros__parameters: {threads: 1, max_gap: 1e-3}}
@@ -108,3 +108,14 @@ def test_rclpy_agrees(tmp_path):
         file.write_text(as_yaml(sections))
     answer = subprocess.run([sys.executable, '-c', ASK_RCLPY, *files], capture_output=True, text=True, check=True)
     assert json.loads(answer.stdout.splitlines()[-1]) == [expected for _, expected in DISAGREEMENTS]
+
+
+def test_nested_names_are_dotted_and_only_a_section_that_names_the_node_addresses_it(tmp_path):
+    (tmp_path / 'file.yaml').write_text(
+        '/**: {ros__parameters: {camera: {gain: 2}}}\n'
+        '/bow/*: {ros__parameters: {depth: 3}}\n'
+        '/**/gsm: {ros__parameters: {rotate: 90, qos_overrides: {/tf: {publisher: {depth: 1}}}}}'
+    )
+    found = read_node_values(tmp_path / 'file.yaml', 'gsm', '/bow')
+    assert found.values == {'camera.gain': 2, 'depth': 3, 'rotate': 90, 'qos_overrides./tf.publisher.depth': 1}
+    assert found.addressed == {'rotate'}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import uw_segmentation as uw
-from uw_segmentation.core.parameters import Parameter, declared, named_paths
+from uw_segmentation.core.parameters import Parameter, declared, named_paths, without_foreign
 from uw_segmentation.media.demo import DemoScene
 from uw_segmentation.methods.kmeans.settings import KmeansSettings
 from uw_segmentation.methods.registry import METHODS
@@ -114,3 +114,19 @@ def test_retired_names_are_ignored_with_one_warning(monkeypatch, tmp_path):
     assert 'older' in method_arguments(arguments, '')
     with pytest.raises(ValueError, match="Unknown parameter 'old'"):
         uw.create('otsu', old=False)
+
+
+KNOWN = ('threads', 'working_size', 'frame_rate', 'max_rate', 'min_area', 'beta')
+
+
+@pytest.mark.parametrize('name', ['treads', 'thread', 'threadss', 'working_sise', 'min_aera', 'Threads'])
+def test_a_slip_of_the_keyboard_is_no_other_nodes_parameter(name):
+    with pytest.raises(ValueError, match=f"Unknown parameter '{name}'. Did you mean"):
+        without_foreign(KNOWN, {name: 1})
+
+
+@pytest.mark.parametrize('name', ['framerate', 'frame_id', 'max_range', 'max_area', 'zeta', 'camera.threads', ''])
+def test_another_nodes_parameter_is_dropped_unless_it_is_addressed_to_us(name):
+    assert without_foreign(KNOWN, {name: 1, 'threads': 2}) == {'threads': 2}
+    with pytest.raises(ValueError, match='Unknown parameter'):
+        without_foreign(KNOWN, {name: 1}, addressed={name})

@@ -88,7 +88,7 @@ def test_it_says_why_nothing_arrives(plug_in):
     camera = plug_in(topic='rear')
     explained(camera, f'No publisher on {camera.rig.namespace}/front', f'{camera.rig.namespace}/rear')
     explained(plug_in(String), 'Wrong type', 'std_msgs/msg/String')
-    explained(plug_in(), 'matched but silent', 'DEFAULT_PROFILES_FILE=', 'fastdds.xml')
+    explained(plug_in(), 'matched but silent', 'DEFAULT_PROFILES_FILE=', 'fastdds_localhost.xml')
     assert camera.set(reliability='reliable').successful
     explained(plug_in(reliable=False), 'is best effort, but reliability is reliable')
     assert camera.set(reliability='auto').successful

@@ -12,7 +12,7 @@ import numbers
 import os
 import reprlib
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, cast
@@ -25,6 +25,8 @@ LARGEST_WHOLE_NUMBER = 2**31 - 1
 _QUOTER = reprlib.Repr()
 _QUOTER.maxlevel, _QUOTER.maxstring, _QUOTER.maxother = 2, 200, 200
 _WARNINGS_SHOWN: dict[Any, Any] = {}
+# Shorter words are too often one letter apart: beta and zeta.
+_SHORTEST_MISSPELLABLE = 5
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ class Parameter:
             accepts = accepts if self.choices else self._range_in_words(*self._limits())
         except (KeyError, ValueError):
             pass
-        raise ValueError(f'{self.name} accepts {accepts}, not {_QUOTER.repr(value)}.')
+        is_number_for_text = isinstance(self.default, str) and not self.choices and isinstance(value, numbers.Real)
+        advice = ' In YAML, text that looks like a number needs quotes.' if is_number_for_text else ''
+        raise ValueError(f'{self.name} accepts {accepts}, not {_QUOTER.repr(value)}.{advice}')
 
     def path(self, value: object) -> Path | None:
         """The file or folder that `value` names, which need not exist. None for a keyword, or an empty value."""
@@ -200,6 +204,37 @@ def check_names(given: Iterable[str], known: Iterable[str], what: str = 'paramet
             nearest = difflib.get_close_matches(str(name), known, n=1)
             hint = f' Did you mean {nearest[0]!r}?' if nearest else ''
             raise ValueError(f'Unknown {what} {name!r}.{hint} Accepted: {", ".join(known)}.')
+
+
+def is_misspelling(name: str, known: Iterable[str]) -> bool:
+    """Whether `name` is one slip of the keyboard away from a known name.
+
+    This is narrow on purpose, since other nodes have names such as `max_range` and, in camera drivers, `framerate`.
+    """
+    return any(
+        len(right) >= _SHORTEST_MISSPELLABLE
+        and name.replace('_', '') != right.replace('_', '')
+        and _one_slip_apart(name, right)
+        for right in known
+    )
+
+
+def _one_slip_apart(first: str, second: str) -> bool:
+    """Whether one letter is wrong, missing or added, or two neighbours are swapped."""
+    while first and first[0] == second[:1]:
+        first, second = first[1:], second[1:]
+    swapped = first[:2][::-1] + first[2:]
+    return first[1:] in (second, second[1:]) or second in (swapped, second[:1] + first)
+
+
+def without_foreign(known: Iterable[str], values: Mapping[str, Any], addressed: Container[str] = ()) -> dict[str, Any]:
+    """Those of `values` that have a known name. The others are taken to be meant for other nodes.
+
+    An unknown name raises `ValueError` if it is a misspelling, or among those `addressed` to our node by its name.
+    """
+    known = list(known)
+    check_names([name for name in values if name in addressed or is_misspelling(name, known)], known)
+    return {name: value for name, value in values.items() if name in known}
 
 
 def resolve(group: type[SettingsT], *layers: Mapping[str, Any]) -> SettingsT:

@@ -1,56 +1,57 @@
-"""Finds the installed executables and profile, and sets up the environment of a ROS process. This imports no ROS."""
+"""Sets up a ROS process. The user's environment goes in; one that suits camera frames comes out.
+
+This imports no ROS.
+"""
 
 import contextlib
 import ctypes
 import os
 import random
-import sys
+import signal
 import tempfile
-from importlib import metadata
+import threading
 from pathlib import Path
 
 from ..core.private_folder import private_folder
+from .transport import PROFILE_VARIABLES, choose_profile, has_discovery_range
 
-PACKAGE = 'uw_segmentation'
-_PROFILE_VARIABLES = ('FASTRTPS_DEFAULT_PROFILES_FILE', 'FASTDDS_DEFAULT_PROFILES_FILE')
-_KILTED_RCLPY = 9
+ENDS_WITH_INPUT = 'UW_SEG_ENDS_WITH_INPUT'
+"""Set for a node whose standard input is a pipe from whatever started it. The node then never outlives that."""
+_STANDARD_INPUT = 0
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LARGEST_HEAP_BLOCK_BYTES, _FREE_HEAP_KEPT_BYTES = 32 << 20, 128 << 20
 # The ports of higher domains collide with those that Linux hands out, and lower ones are popular.
 _PRIVATE_DOMAINS = range(20, 102)
+_WAYS_TO_OTHER_HOSTS = (
+    'ROS_STATIC_PEERS',
+    'ROS_DISCOVERY_SERVER',
+    'FASTDDS_ENVIRONMENT_FILE',
+    'FASTDDS_BUILTIN_TRANSPORTS',
+    'CYCLONEDDS_URI',
+    *PROFILE_VARIABLES,
+)
 
 
-def _prefix() -> Path | None:
-    """What pip or colcon installed into. An editable installation keeps the code elsewhere."""
-    sourced = filter(None, os.environ.get('AMENT_PREFIX_PATH', '').split(os.pathsep))
-    candidates = (*Path(__file__).parents, *map(Path, sourced), Path(sys.prefix))
-    return next((prefix for prefix in candidates if (prefix / 'share' / PACKAGE / 'package.xml').exists()), None)
+def prepare_for_ros(sends_frames: bool = True) -> None:
+    """Call this before `rclpy.init`. What the user chose stays as it is.
 
-
-def executable(name: str) -> Path:
-    if (prefix := _prefix()) is None:
-        raise ValueError(f'{name} is not installed. In the source folder, run: pip install ".[ros]"')
-    return prefix / 'lib' / PACKAGE / name
-
-
-def transport_profile() -> tuple[str, Path]:
-    """The variable that names a profile to this ROS release's Fast DDS, and our profile."""
-    prefix = _prefix()
-    share = prefix / 'share' / PACKAGE if prefix else Path(__file__).parents[2]
-    renamed = int(metadata.version('rclpy').split('.')[0]) >= _KILTED_RCLPY
-    return _PROFILE_VARIABLES[renamed], share / 'config' / 'fastdds.xml'
-
-
-def prepare_for_ros() -> None:
-    """Call this before `rclpy.init`. What the user chose stays as it is."""
-    if not any(map(os.environ.get, (*_PROFILE_VARIABLES, 'FASTDDS_BUILTIN_TRANSPORTS'))):
-        variable, profile = transport_profile()
-        os.environ[variable] = str(profile)
+    A process that sends only masks and numbers takes less shared memory, where that is short.
+    """
+    choose_profile(sends_frames)
     logs = os.environ.get('ROS_LOG_DIR') or Path(os.environ.get('ROS_HOME') or '~/.ros', 'log')
     if not _is_writable(logs):  # ROS would refuse to start
         os.environ['ROS_LOG_DIR'] = str(private_folder() / 'log')
     _keep_freed_frames()
+    if os.environ.pop(ENDS_WITH_INPUT, None):
+        threading.Thread(target=_stop_when_input_closes, name='orphan_guard', daemon=True).start()
+
+
+def _stop_when_input_closes() -> None:
+    # `ros2 launch` leaves its nodes running if it is killed, or if a later line of the launch file fails.
+    while os.read(_STANDARD_INPUT, 1):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _keep_freed_frames() -> None:
@@ -72,9 +73,10 @@ def _is_writable(folder: str | Path) -> bool:
 
 def isolate() -> None:
     """Keep this process and its children off the network, and in a domain that is unlikely to be in use."""
-    for variable in ('ROS_STATIC_PEERS', 'ROS_DISCOVERY_SERVER', 'FASTDDS_BUILTIN_TRANSPORTS', *_PROFILE_VARIABLES):
+    for variable in _WAYS_TO_OTHER_HOSTS:
         os.environ.pop(variable, None)
+    os.environ['SKIP_DEFAULT_XML'] = '1'
     os.environ['ROS_AUTOMATIC_DISCOVERY_RANGE'] = 'LOCALHOST'
-    if os.environ.get('ROS_DISTRO') == 'humble':
+    if not has_discovery_range():
         os.environ['ROS_LOCALHOST_ONLY'] = '1'
     os.environ['ROS_DOMAIN_ID'] = str(random.SystemRandom().choice(_PRIVATE_DOMAINS))

@@ -14,7 +14,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.utilities import prefix_namespace
 
 from ..core.parameters import check_names
-from .environment import PACKAGE
+from .installation import PACKAGE
 from .plans import Arguments, Experiment, NodePlan, method_arguments, plan_segmentation
 
 Starter = Callable[[Arguments, str], list[Any]]

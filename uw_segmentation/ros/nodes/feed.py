@@ -11,8 +11,8 @@ from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 
 from ...media.images import VIDEO_ADVICE
-from ..environment import transport_profile
 from ..messages import ImageMessage
+from ..transport import large_frame_advice
 
 _RAW, _COMPRESSED = 'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'
 IMAGE_TYPES = {_RAW: RawImage, _COMPRESSED: CompressedImage}
@@ -73,11 +73,7 @@ class Feed:
             return f'Wrong type on {self.name}: {type_name}, not {_RAW} or {_COMPRESSED}. {self._alternatives()}'
         if self._kind and self._kind.reliable and not any(each.reliable for each in publishers):
             return f'The publisher on {self.name} is best effort, but reliability is reliable. Set it to auto.'
-        variable, profile = transport_profile()
-        return (
-            f'The publisher on {self.name} is matched but silent. If the camera is running, its frames may be too '
-            f'large for the stock Fast DDS profile: start its process with {variable}={profile}'
-        )
+        return f'The publisher on {self.name} is matched but silent. {large_frame_advice()}'.rstrip()
 
     def _publishers(self) -> list[_Kind]:
         return [

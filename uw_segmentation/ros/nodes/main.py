@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import NoReturn
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_FRAME_SENDERS = ('color_correction', 'replay', 'stream')
 
 
 def _main(name: str, module: str, class_name: str) -> NoReturn:
@@ -38,15 +39,17 @@ def _run(name: str, module: str, class_name: str) -> None:
         raise ValueError(f'{error}. Source a ROS 2 installation, or run: pip install ".[ros]"') from error
 
     from ..environment import prepare_for_ros
+    from ..transport import taking_turns
     from .base import BaseNode, Stopped
 
     node_class = getattr(import_module(module, __package__), class_name)
-    prepare_for_ros()
     # rclpy's own handler would pull the context away from under a frame that is being published.
     for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: BaseNode.request_stop())
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-    node = node_class(name)
+    with taking_turns():
+        prepare_for_ros(sends_frames=name in _FRAME_SENDERS)
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        node = node_class(name)
     try:
         node.run()
     except Stopped:
