@@ -14,16 +14,21 @@ from .core.motion import MOTION_METRICS
 from .core.parameters import declared, differences, resolve, revised
 from .core.result import Result, Track
 from .core.stopwatch import Stopwatch
-from .core.types import Confidence, Image, Segmentation, WorkingFrame, checked_frame
+from .core.types import Confidence, Image, Segmentation, Validity, WorkingFrame, checked_frame
 from .imaging.color.correction import Correction
+from .imaging.cuts import CutDetector
 from .imaging.drawing import as_bgr
 from .imaging.exposure import exposure
 from .imaging.ignore_mask import IgnoreMask
 from .imaging.regions import MASK_METRICS, Regions, measure
 from .imaging.resampling import shrink, shrink_factor, upsample
+from .imaging.visibility import Loss, Visibility
 from .methods.registry import METHODS, find_method
 from .methods.settings import PipelineSettings
 from .tracking.tracker import Tracker
+
+# A mask with this share of foreground reports whatever covers the lens, and so does not call the view clear.
+_COVER_SHARE = 0.5
 
 
 def create(method: str = 'gsm', **parameters: Any) -> 'Segmenter':
@@ -35,7 +40,16 @@ def metric_names(method: str) -> tuple[str, ...]:
     """The keys of `Result.metrics` for every frame of `method`, in order."""
     algorithm = find_method(method).load()
     motion = MOTION_METRICS if algorithm.FOLLOWS_CAMERA else ()
-    names = (*MASK_METRICS, 'track_count', 'valid', *motion, *algorithm.METRICS, 'cast_factor', 'processing_ms')
+    names = (
+        *MASK_METRICS,
+        'track_count',
+        'valid',
+        'contrast',
+        *motion,
+        *algorithm.METRICS,
+        'cast_factor',
+        'processing_ms',
+    )
     for name, count in Counter(names).items():
         if count > 1:
             raise ValueError(f'The method {method} declares the metric {name!r}, but that name is taken.')
@@ -54,6 +68,7 @@ class Segmenter:
         self._correction = Correction(settings)
         self._clock = Clock()
         self._tracker = Tracker(needs_video=find_method(method).needs_video)
+        self._cuts, self._visibility = CutDetector(), Visibility()
         self._factor = 1
         self._shape: tuple[int, ...] | None = None
         self._last_confidence: Callable[[], Confidence] | None = None
@@ -69,7 +84,8 @@ class Segmenter:
         frame = read_only(checked_frame(frame))
         working = self._shrink(frame, self._advance(frame.shape, stamp_ns))
         watch.lap('shrink')
-        found = self._segment(working)
+        is_cut = self._cuts.is_cut(working.raw)
+        found = self._segment(working, is_cut)
         watch.lap('segment')
         mask = self._upsample(found.mask, working, frame)
         watch.lap('upsample')
@@ -124,6 +140,7 @@ class Segmenter:
         self._algorithm.reset()
         self._correction.reset()
         self._tracker.reset()
+        self._visibility = Visibility()
         self._last_confidence = None
 
     def _advance(self, shape: tuple[int, ...], stamp_ns: int | None) -> float:
@@ -144,10 +161,13 @@ class Segmenter:
     def _correct_working(self, small: Image) -> Image:
         return read_only(self._correction.apply(small))
 
-    def _segment(self, working: WorkingFrame) -> Segmentation:
+    def _segment(self, working: WorkingFrame, is_cut: bool) -> Segmentation:
         found = self._algorithm.segment(working)
+        loss = self._visibility.observe(working.raw, working.ignored, working.dt, is_cut)
         if not working.validity:  # a camera that cannot see is the first thing to report
             found.validity = working.validity
+        elif loss is Loss.FADED or (loss is Loss.COVERED and not _is_covered(found.mask, working.ignored)):
+            found.validity = Validity.OBSCURED
         self._last_confidence = found.confidence
         return found
 
@@ -170,6 +190,7 @@ class Segmenter:
             **regions.metrics(),
             'track_count': len(tracks),
             'valid': int(bool(found.validity)),
+            'contrast': self._visibility.contrast,
             **(motion.metrics() if motion else {}),
             **{name: value * self._factor if name.endswith('_px') else value for name, value in found.metrics.items()},
             **color,
@@ -178,6 +199,10 @@ class Segmenter:
         return Result(
             mask, metrics, watch.stage_ms, regions.objects, found.validity, motion, tracks, self._tracker.hidden_ids
         )
+
+
+def _is_covered(mask: Image, ignored: Image) -> bool:
+    return cv2.countNonZero(cv2.subtract(mask, ignored)) >= _COVER_SHARE * (mask.size - cv2.countNonZero(ignored))
 
 
 def warm_up(method: str, settings: PipelineSettings | None = None) -> None:

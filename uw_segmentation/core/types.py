@@ -24,6 +24,7 @@ class Validity(enum.Enum):
     BLACKED_OUT = 'blacked out'
     DAZZLED = 'dazzled'
     TRACKING_LOST = 'tracking lost'
+    OBSCURED = 'obscured'
 
     def __bool__(self) -> bool:
         return self is Validity.VALID
