@@ -7,10 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from ..core.clock import SECOND_NS as SECOND_NS
 from ..core.types import Image
+
+if TYPE_CHECKING:
+    import av
 
 # An earlier date comes from a clock that was never set, or one that counts from boot.
 EARLIEST_CLOCK_NS = 946_684_800 * SECOND_NS
@@ -35,6 +38,8 @@ class Capture(NamedTuple):
     """The real time since the frame before, where the receive times show that the camera's clock was reset."""
     pixel_aspect: Fraction = Fraction(1)
     """A pixel's width over its height, after any rotation."""
+    picture: 'av.VideoFrame | None' = None
+    """What a video's decoder gave, if it is whole. `load` converts and turns it."""
 
     @property
     def best_stamp_ns(self) -> int | None:
