@@ -72,7 +72,7 @@ def test_an_input_that_fails_costs_only_its_own_rows(sweep, tmp_path):
     ('text', 'mistake', 'message'),
     [
         ('min_area', 'min_aera', "Did you mean 'min_area'"),
-        ('1e1', '0', 'min_area accepts'),
+        ('1e1', '-1', 'min_area accepts'),
         ('[4, 1e1]', '[]', 'empty list'),
         ('mog2', 'mog', "Did you mean 'mog2'"),
         ('methods', 'method', "Did you mean 'methods'"),

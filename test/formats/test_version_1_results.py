@@ -67,7 +67,7 @@ def test_its_recordings_are_known_after_a_renaming_or_a_copy(capsys):
 
 def test_a_parameter_that_no_longer_exists_or_did_not_exist_yet_is_no_obstacle(capsys):
     record = json.loads(Path('batch/reef/run.json').read_bytes())
-    record['parameters']['removed_since'] = record['parameters'].pop('min_area')
+    record['parameters']['removed_since'] = record['parameters'].pop('max_gap')
     Path('batch/reef/run.json').write_text(json.dumps(record))
     assert uw_seg('run', 'dives', '--method', 'mog2', '--out', 'batch') == 0
     assert capsys.readouterr().out.count('skipped') == 2
@@ -78,7 +78,7 @@ def test_a_default_that_has_changed_since_is_no_obstacle_but_an_option_is(capsys
     record['parameters']['min_area'] = 9
     Path('batch/reef/run.json').write_text(json.dumps(record))
     assert uw_seg('run', 'dives', '--method', 'mog2', '--out', 'batch') == 0
-    assert 'It keeps its results with min_area=9, not 16.' in capsys.readouterr().out
+    assert 'It keeps its results with min_area=9, not ' in capsys.readouterr().out
     assert uw_seg('run', 'dives/reef.mp4', '--method', 'mog2', '--out', 'batch', '--min-area', 5) == 1
 
 

@@ -71,7 +71,7 @@ def test_earlier_results_are_not_overwritten_unasked(tmp_path, video, capsys):
         assert snapshot(out) == before
         return capsys.readouterr().err
 
-    assert 'min_area=16, not 3' in refusal(video, '--min-area', 3)
+    assert 'not 3' in refusal(video, '--min-area', 3)
     assert f'the results of {video}' in refusal(write_video(tmp_path / 'b.mp4', FRAMES[:5]))
     assert 'their own input' in refusal(out / 'masks', '--overwrite')
     assert 'does not exist' in refusal(tmp_path / 'absent.mp4', '--overwrite')

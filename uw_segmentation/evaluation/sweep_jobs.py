@@ -26,6 +26,7 @@ _PARAMETERS_OF_0_1_0 = """
     spatial_feedback steadiness texture threads threshold trim_outline water_hue working_size
     topic start end stride sequence bit_depth rotate
 """.split()  # noqa: SIM905
+_MIN_AREA_OF_0_1_0 = 16
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ def keys_of_0_1_0(jobs: list[Job]) -> list[str]:
             for name, value in job.config.parameters.items()
             if name in _PARAMETERS_OF_0_1_0 or value != declarations[name].default
         }
+        parameters['min_area'] = parameters['min_area'] or _MIN_AREA_OF_0_1_0  # it changes no mask
         keys.append(_key(job.config.method, parameters, job.config.file_digests(), source_of(job.case), job.boundary))
     return keys
 

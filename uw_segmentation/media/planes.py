@@ -1,6 +1,6 @@
 """A decoded video picture goes in, and a `PlanarFrame` on the same memory comes out, if it is of the common kind."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -27,8 +27,8 @@ def planes_of(picture: 'av.VideoFrame') -> PlanarFrame | None:
     if format not in ('yuv420p', 'yuvj420p') or width % 2 or height % 2 or width * height < _LEAST_PIXELS:
         return None
     gains = _GAINS.get((picture.colorspace, picture.color_range == _FULL_RANGE or format == 'yuvj420p'))
-    planes = picture.planes
+    planes: Any = picture.planes
     if gains is None or picture.interlaced_frame or picture.rotation or planes[0].line_size % 2:
         return None
-    y, u, v = (np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size) for plane in planes)
+    y, u, v = (np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size) for plane in planes)
     return PlanarFrame(y, u, v, width, gains)
