@@ -3,7 +3,7 @@
 from ...core.result import Result
 from ...media.recording import Frame
 from ..events import Event
-from ..pages.report import Report
+from ..pages.former.report import Report
 from ..result_folder import Record
 from .writer import Writer
 

@@ -1,0 +1,154 @@
+// A report under `uw-seg review`: keys give verdicts and labels, and each goes to the server at once.
+// A card changes only when the server has answered that its verdict is on disk. The selection moves on without waiting.
+'use strict';
+
+const RECOUNT_AFTER_MS = 500;
+const LABEL_KEYS = 9;
+const labelField = byId('label');
+const allCards = [...document.querySelectorAll('#animals > .card'), ...document.querySelectorAll('#events > .card')];
+const labels = page.review.labels;
+const done = [];  // the card and the id of each stored verdict, for undoing
+let sending = Promise.resolve(), unanswered = 0, recountTimer;
+
+const tracksOf = card => card.tracks ??= JSON.parse(card.dataset.tracks);
+const subjectOf = card => ({
+  on: card.parentNode.id === 'animals' ? 'animal' : 'event',
+  tracks: tracksOf(card),
+  span: JSON.parse(card.dataset.span ?? 'null'),
+});
+
+/** The card and all that share an animal with it, whose verdicts may change with its own. */
+function related(card) {
+  const tracks = new Set(tracksOf(card));
+  return allCards.filter(other => other === card || tracksOf(other).some(track => tracks.has(track)));
+}
+
+/** Requests go one at a time, so that the file has them in the order of the keys. `change` is asked when its turn comes. */
+function send(change) {
+  unanswered++;
+  sending = sending.then(async () => {
+    const [card, content] = change();
+    if (!card) return;
+    const cards = related(card);
+    try {
+      const response = await fetch('verdicts', {
+        method: 'POST',
+        headers: {'Content-Type': 'application/json'},
+        body: JSON.stringify({run: page.review.run, ...content, report: cards.map(subjectOf)}),
+      });
+      if (!response.ok) throw new Error(await response.text());
+      const answer = await response.json();
+      cards.forEach((other, index) => mark(other, answer.verdicts[index]));
+      if (content.undo) {
+        done.pop();
+        goTo(card);
+      } else done.push([card, answer.id]);
+      if (content.label) learn(content.label);
+      byId('failure').textContent = '';
+    } catch (error) {
+      const reason = error instanceof TypeError ? 'uw-seg review is no longer running.' : error.message;
+      byId('failure').textContent = `NOT SAVED: ${reason}`;
+      goTo(card);
+    }
+  }).finally(() => {
+    unanswered--;
+    showProgress();
+    clearTimeout(recountTimer);
+    recountTimer = setTimeout(recount, RECOUNT_AFTER_MS);
+  });
+  return sending;
+}
+
+function mark(card, {state, label}) {
+  Object.assign(card.dataset, {verdict: state, label});
+  card.querySelector('.verdict').textContent = [{kept: '✓ kept', rejected: '✕ rejected'}[state], label].filter(Boolean).join(' · ');
+  if (card === current) showVerdict();
+  if (card.parentNode.id !== 'animals') return;
+  for (const box of document.querySelectorAll(`rect[data-track="${tracksOf(card)[0]}"]`)) box.classList.toggle('rejected', state === 'rejected');
+}
+
+async function recount() {
+  const response = await fetch('counts').catch(() => null);
+  if (!response?.ok) return;
+  const counts = await response.text(), top = current.getBoundingClientRect().top;
+  byId('counts').innerHTML = counts;  // the server has escaped it, like the page itself
+  scrollBy(0, current.getBoundingClientRect().top - top);  // a new row in its tables must not move the cards
+}
+
+function judge(verdict, label) {
+  const card = current;
+  send(() => [card, {...subjectOf(card), verdict, label}]);
+  if (verdict) goTo(neighbour(card, 1));
+}
+
+function showProgress() {
+  const left = allCards.filter(card => !card.dataset.verdict && card.parentNode === allCards[0].parentNode).length;
+  const total = allCards[0]?.parentNode.children.length ?? 0;
+  byId('tally').textContent = `${total - left} of ${total} reviewed · ${unanswered ? 'saving…' : 'all saved'}`;
+}
+
+function learn(label) {
+  if (label && !labels.includes(label)) labels.push(label);
+  byId('known-labels').replaceChildren(...labels.map(known => new Option(known)));
+  byId('labels').replaceChildren(...labels.slice(0, LABEL_KEYS).map((known, index) => {
+    const button = Object.assign(document.createElement('button'), {className: 'plain'});
+    button.dataset.key = index + 1;
+    button.append(Object.assign(document.createElement('kbd'), {textContent: index + 1}), known);
+    keys[index + 1] = once(() => judge('kept', known));
+    return button;
+  }));
+}
+
+/** A key that is held down must not judge animals that nobody has seen. */
+const once = action => event => { if (!event?.repeat) action(); };
+
+async function nextUnreviewed() {
+  await sending;
+  const cards = allCards.filter(card => card.parentNode === allCards[0].parentNode), place = cards.indexOf(current);
+  const card = [...cards.slice(place + 1), ...cards.slice(0, place + 1)].find(card => !card.dataset.verdict);
+  if (!card) return location.assign(`next${viewer.hidden ? '' : '#enlarged'}`);
+  card.hidden = false;
+  goTo(card);
+}
+
+const cardsInARow = () => viewer.hidden ? getComputedStyle(current.parentNode).gridTemplateColumns.split(' ').length : 1;
+
+Object.assign(keys, {
+  k: once(() => judge('kept')),
+  x: once(() => judge('rejected')),
+  c: once(() => judge('', '')),
+  l: () => {
+    labelField.value = current.dataset.label;
+    labelField.focus();
+    labelField.select();
+  },
+  u: once(() => send(() => done.length ? [done.at(-1)[0], {undo: done.at(-1)[1]}] : [])),
+  n: nextUnreviewed,
+  e: () => goTo(allCards.find(card => card.parentNode !== current.parentNode && related(current).includes(card)) ?? current),
+  ArrowUp: () => goTo(neighbour(current, -cardsInARow())),
+  ArrowDown: () => goTo(neighbour(current, cardsInARow())),
+});
+
+labelField.onkeydown = event => {
+  if (event.isComposing || !['Enter', 'Escape'].includes(event.key)) return;
+  if (event.key === 'Enter' && current) judge('kept', labelField.value.trim());
+  labelField.value = '';
+  labelField.blur();
+};
+
+byId('bar').onclick = event => {
+  const button = event.target.closest('[data-key]');
+  button?.blur();
+  if (button && (current || button.dataset.key === 'n')) keys[button.dataset.key]();
+};
+
+addEventListener('beforeunload', event => { if (unanswered) event.preventDefault(); });
+new ResizeObserver(() => document.body.style.setProperty('--bar-height', `${byId('bar').offsetHeight}px`)).observe(byId('bar'));
+
+learn('');
+showProgress();
+if (allCards.length) {
+  const first = allCards.find(card => !card.dataset.verdict) ?? allCards[0];
+  if (location.hash === '#enlarged') view(first, false);
+  else select(first);
+} else addEventListener('keydown', event => { if (event.key === 'n') nextUnreviewed(); });
