@@ -1,6 +1,6 @@
 """Live video: network packets go in, and whole pictures come out.
 
-The way leads through `listening` or `rtsp`, then `rtp` or `transport_stream`, then `assembly`, and ends in `stream`.
-FFmpeg only decodes. Its own RTP and MPEG-TS readers hold each frame back until the next begins, and lose the stream
-when its sender restarts with another codec.
+A packet comes through `listening` or `rtsp` to `senders`, is unwrapped by `rtp` or `transport_stream`, and becomes part
+of a frame in `assembly`. `stream` decodes the frames. FFmpeg does only that: its own RTP and MPEG-TS readers hold each
+frame back until the next begins, and do not follow a sender that restarts with another codec.
 """

@@ -63,4 +63,5 @@ color_correction_node = partial(_main, 'color_correction', '.color_correction', 
 kmeans_node = partial(_main, 'kmeans', '.segmentation', 'SegmentationNode')
 gsm_node = partial(_main, 'gsm', '.segmentation', 'SegmentationNode')
 evaluation_node = partial(_main, 'evaluation', '.evaluation', 'EvaluationNode')
+stream_node = partial(_main, 'stream', '.stream', 'StreamNode')
 replay_node = partial(_main, 'replay', '.replay', 'ReplayNode')

@@ -1,0 +1,43 @@
+"""The queue between the receiving and the decoding thread. Every frame goes in; those worth decoding come out."""
+
+import threading
+import time
+from collections import deque
+
+from ...core.clock import SECOND_NS
+from .activity import Activity
+from .assembly import CodedFrame
+
+# A hiccup that is shorter than this costs no frame.
+_LATE_NS = 150_000_000
+# Leaving out a frame spoils all up to the next keyframe, so without one in sight the decoder gets this long.
+_HOPELESS_NS = 2 * SECOND_NS
+_MOST_WAITING = 256
+
+
+class FrameQueue:
+    def __init__(self, activity: Activity) -> None:
+        self._activity = activity
+        self._waiting: deque[CodedFrame] = deque()
+        self._changed = threading.Condition()
+
+    def put(self, frame: CodedFrame) -> None:
+        with self._changed:
+            self._activity.count('frame')
+            lag_ns = frame.stamp_ns - self._waiting[0].stamp_ns if self._waiting else 0
+            can_start_here = frame.is_keyframe and lag_ns > _LATE_NS
+            if can_start_here or lag_ns > _HOPELESS_NS or len(self._waiting) >= _MOST_WAITING:
+                self._activity.count('dropped', len(self._waiting))
+                self._waiting.clear()
+                frame = frame._replace(after_loss=True)
+            self._waiting.append(frame)
+            self._changed.notify()
+
+    def take(self, timeout_s: float) -> CodedFrame | None:
+        with self._changed:
+            return self._waiting.popleft() if self._changed.wait_for(lambda: self._waiting, timeout_s) else None
+
+    def is_behind(self) -> bool:
+        """Whether the next frame is late already, so that no time should be spent on the picture before it."""
+        with self._changed:
+            return bool(self._waiting) and time.monotonic_ns() - self._waiting[0].stamp_ns > _LATE_NS
