@@ -22,7 +22,7 @@ def run(options: Options) -> Iterator[Row]:
         count = _WARM_UP_FRAMES + (2 if options.quick else min(_MOST_FRAMES, _MOST_PIXELS // (size[0] * size[1])))
         frames = list(footage(options, size, count))
         for method, parameters in [
-            *(('gsm', {'spatial': spatial}) for spatial in ('mrf', 'n2cut', 'none')),
+            *(('gsm', {'spatial': spatial}) for spatial in ('n2cut', 'mrf', 'none')),
             *((method, {}) for method in METHODS if method != 'gsm'),
             ('gsm', {'threads': 0}),
             ('kmeans', {'threads': 0}),

@@ -3,7 +3,8 @@
 /**/gsm:                          # the node gsm, in any namespace
   ros__parameters:
     preset: default               # or paper, or pi
-    # spatial: mrf                # smooths the mask: none, n2cut or mrf
+    # beta: 6                     # lower finds fainter things
+    # spatial: mrf                # refines the mask: none, n2cut or mrf
     # color: none                 # colour correction: none, paper or auto
     # working_size: 640           # larger finds smaller objects, and is slower; 0 is full resolution
     # ignore_mask: /home/rov/gripper.png  # white where nothing counts as foreground

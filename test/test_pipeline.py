@@ -74,8 +74,8 @@ def test_masks_depend_neither_on_threads_nor_on_a_neighbour(frames, banded, meth
             assert np.array_equal(together, alone)
     if method in ('gsm', 'kmeans') and not parameters:
         assert banded >= {'_shrink', '_upsample'}
-    if method == 'gsm':
-        assert banded - {'_shrink', '_upsample'}
+    if (method, parameters.get('preset')) == ('gsm', 'paper'):
+        assert '_compare_and_learn' in banded
 
 
 def test_validity_says_why(frames):

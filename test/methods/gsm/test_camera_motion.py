@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import uw_segmentation as uw
-from uw_segmentation.methods.gsm.camera_motion import TERMS, fit_correction, sampling_maps
+from uw_segmentation.methods.gsm.patches import TERMS, fit_correction
 
 WIDTH, HEIGHT = 640, 360
 
@@ -81,15 +81,23 @@ def test_the_fit_recovers_a_flow_despite_outliers(seed):
     assert agreeing == 48
 
 
-@pytest.mark.parametrize('seed', range(5))
-def test_the_sampling_maps_are_the_flow_and_its_inverse(seed):
-    flow = np.random.default_rng(seed).normal(0, 1, (2, TERMS))
+def test_a_switch_turned_off_live_really_turns_off(ground):
+    segmenter, views = uw.create('gsm'), (ground[:HEIGHT, left : left + WIDTH] for left in range(0, 200, 4))
+    assert [segmenter.process(next(views)).metrics['camera_dx_px'] for _ in range(10)][-1] == pytest.approx(-4, abs=0.2)
+    segmenter.configure(camera_motion=False)
+    metrics = segmenter.process(next(views)).metrics
+    assert (metrics['camera_dx_px'], metrics['tracking_lost']) == (0, 0)
 
-    def moved(x, y):
-        return np.array([x, y]) + np.tensordot(flow, terms((2 * x + 1) / 200 - 1, (2 * y + 1) / 120 - 1), 1)
 
-    pixels, maps = np.mgrid[:120, :200][::-1].astype(float), np.empty((2, 120, 200), np.float32)
-    sampling_maps(flow, False, maps)
-    assert np.abs(maps - moved(*pixels)).max() < 1e-3
-    sampling_maps(flow, True, maps)
-    assert np.abs(moved(*maps) - pixels).max() < 0.1
+def test_no_frame_is_valid_while_tracking_is_lost(ground):
+    random, segmenter = np.random.default_rng(0), uw.create('gsm')
+    shading = cv2.GaussianBlur(ground[:HEIGHT, :WIDTH], (0, 0), 25)
+
+    def view(grain):
+        return cv2.add(shading, cv2.resize(grain, (WIDTH, HEIGHT))[..., None].repeat(3, 2), dtype=cv2.CV_8U)
+
+    steady = random.normal(0, 12, (120, 213))
+    assert [segmenter.process(view(steady)) for _ in range(20)][-1].validity
+    boiling = [segmenter.process(view(random.normal(0, 12, (120, 213)))) for _ in range(5)]
+    assert boiling[0].validity is uw.Validity.TRACKING_LOST
+    assert all(result.metrics['valid'] == 0 for result in boiling if result.metrics['tracking_lost'])

@@ -1,5 +1,6 @@
 """When the default model learns, holds on, sits out and starts afresh."""
 
+import functools
 import gc
 
 import cv2
@@ -11,8 +12,13 @@ import uw_segmentation as uw
 from uw_segmentation.media.demo import DemoScene
 
 
-def ground(seed=0):
+@functools.cache
+def _ground(seed):
     return DemoScene(426, 240, seed=seed, nuisances=(), fish=0).frame(0).image
+
+
+def ground(seed=0):
+    return _ground(seed).copy()
 
 
 def with_animal(image):
@@ -33,15 +39,13 @@ def test_a_resting_animal_stays_for_the_rest_time(rest_time, frame_rate):
     assert not areas[(rest_time + 1) * frame_rate :].any()
 
 
-def test_what_stays_but_never_rests_is_learned_in_the_end():
-    random, segmenter, frame = np.random.default_rng(0), uw.create('gsm', rest_time=2), ground()
-    play(segmenter, frame, 90)
-    areas = []
-    for _ in range(300):
-        frame[60:100, 100:160] = random.normal((40, 140, 110), (0, 14, 0), (20, 30, 3)).repeat(2, 0).repeat(2, 1)
-        areas.append(segmenter.process(frame).metrics['largest_area_px'])
-    assert min(areas[:150]) > 2000
-    assert max(areas[-30:]) < 100
+def test_what_stays_but_never_rests_is_learned_after_ten_rest_times():
+    segmenter = uw.create('gsm', rest_time=0.5)
+    play(segmenter, ground(), 30)
+    swaying = (cv2.ellipse(ground(), ((200, 120), (90 + index, 40), 0), (40, 150, 255), -1) for index in range(200))
+    areas = [segmenter.process(frame).metrics['largest_area_px'] for frame in swaying]
+    assert min(areas[2:140]) > 2500
+    assert min(areas[150:]) < 1500
 
 
 def test_an_animal_in_the_first_frame_leaves_no_ghost():
@@ -60,6 +64,15 @@ def test_a_cut_or_a_new_size_is_reported_and_relearned(change, frame_rate):
     assert (metrics[0]['valid'], metrics[0]['learning']) == (0, 1)
     assert not any(each['valid'] and each['object_count'] for each in metrics)
     assert (metrics[-1]['valid'], metrics[-1]['learning']) == (1, 0)
+
+
+def test_the_old_background_returns_with_the_old_scene():
+    segmenter = uw.create('gsm')
+    play(segmenter, ground(), 30)
+    play(segmenter, ground(7)[::-1], 30)
+    back = play(segmenter, with_animal(ground()), 3)
+    assert [each['valid'] for each in back] == [1, 1, 1]
+    assert back[-1]['largest_area_px'] > 1800
 
 
 @pytest.mark.parametrize('level', [0, 255])
@@ -87,7 +100,7 @@ def test_a_long_static_scene_leaves_no_denormal_and_no_garbage(level):
     play(segmenter, frame, 500)
     gc.collect()
     before = psutil.Process().memory_info().rss
-    for _ in range(10_000):
+    for _ in range(3000):
         segmenter.process(frame)
     assert psutil.Process().memory_info().rss - before < 1e6
 

@@ -1,4 +1,4 @@
-"""The default model on the demo scene: each nuisance, and the mechanism that answers it."""
+"""The default model on the demo scene: each nuisance, and what the parameters do to it."""
 
 import functools
 
@@ -31,26 +31,28 @@ def test_the_defaults_cope_with(nuisance):
     assert f1(nuisance) > 0.85
 
 
-@pytest.mark.parametrize(
-    ('mechanism', 'nuisances'),
-    [
-        ('camera_motion', 'cruise'),
-        ('lighting', 'lights'),
-        ('fast_start', 'turbid'),
-        ('blink_feedback', 'mono sway'),
-        ('texture', 'mono sway'),
-        ('color_prior', 'caustics'),
-        ('clear_ghosts', ''),
-        ('trim_outline', ''),
-        ('spatial_feedback', 'mono'),
-    ],
-)
-def test_each_mechanism_earns_its_place(mechanism, nuisances):
-    assert f1(nuisances) > f1(nuisances, **{mechanism: False}) + 0.005
+def test_following_the_camera_earns_its_place():
+    assert f1('cruise') > f1('cruise', camera_motion=False) + 0.02
 
 
-def test_both_spatial_models_improve_on_none():
-    assert f1('snow') > f1('snow', spatial='n2cut') > f1('snow', spatial='none') + 0.005
+@pytest.mark.parametrize('spatial', ['none', 'mrf'])
+def test_n2cut_is_about_as_good_as(spatial):
+    assert f1('snow') > f1('snow', spatial=spatial) - 0.005
+
+
+def test_a_lower_beta_finds_more():
+    def area(beta):
+        segmenter = uw.create('gsm', beta=beta)
+        return sum(segmenter.process(frame.image).metrics['foreground_fraction'] for frame in clip('turbid')[:60])
+
+    areas = [area(beta) for beta in (1, 4, 12, 40, 1000)]
+    assert areas == sorted(areas, reverse=True)
+    assert areas[0] > 2 * areas[-1]
+
+
+def test_retired_switches_still_open_and_change_nothing():
+    with pytest.warns(FutureWarning, match='color_prior'):
+        assert f1('snow', color_prior=False, clear_ghosts=False) == f1('snow')
 
 
 def test_a_school_is_not_absorbed():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import uw_segmentation as uw
-from uw_segmentation.methods.gsm.features import FULL, to_bgr, to_features
+from uw_segmentation.methods.gsm.published import FULL, to_features
 
 
 def features_of(frame):
@@ -53,9 +53,11 @@ def test_the_colour_space_is_the_papers_and_has_an_inverse():
     frame = np.random.default_rng(0).integers(256, size=(20, 30, 3), dtype=np.uint8)
     frame[0, :2] = [[0], [255]]
     features = np.empty((3, 20, 30), np.uint16)
-    to_features(0, 20, frame, 1e-3, features)
+    to_features(frame.reshape(-1), features.reshape(3, -1))
     assert np.abs(features / FULL - features_of(frame)).max() < 1e-4
-    assert np.array_equal(to_bgr(features, 1e-3), frame)
+    segmenter = paper()
+    segmenter.process(frame)
+    assert np.array_equal(segmenter.background(), frame)
 
 
 @pytest.mark.parametrize('there_at_first', [False, True], ids=['a parked object', 'a ghost'])

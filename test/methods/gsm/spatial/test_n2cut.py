@@ -27,14 +27,14 @@ def test_the_energy_is_right_and_never_rises(seed):
     before = energy(start, image)
     for sweeps in range(1, 6):
         mask = start.copy()
-        claimed = refine_n2cut(mask, image, sweeps)
+        claimed = refine_n2cut(mask, image, sweeps, np.zeros(mask.shape, np.int8), 0, 30_000)
         assert claimed == pytest.approx(energy(mask, image), abs=1e-6)
         assert claimed <= before + 1e-6
         before = claimed
 
 
 @pytest.mark.parametrize('size', [40, 400])
-def test_specks_go_and_the_outline_snaps_to_the_edge(size):
+def test_specks_go_and_the_outline_snaps_to_the_edge_but_for_firm_pixels(size):
     random = np.random.default_rng(0)
     truth = np.zeros((size, size), np.uint8)
     truth[10:30, 8:32] = 255
@@ -42,5 +42,7 @@ def test_specks_go_and_the_outline_snaps_to_the_edge(size):
     mask = truth.copy()
     mask[3, 3] = mask[9, 12:14] = 255
     mask[20, 20] = mask[15:17, 8] = 0
-    refine_n2cut(mask, image, 4)
-    assert np.array_equal(mask, truth)
+    evidence = np.zeros(mask.shape, np.int8)
+    mask[34, 34], evidence[34, 34] = 255, 9
+    refine_n2cut(mask, image, 4, evidence, 8, 30_000)
+    assert np.argwhere(mask != truth).tolist() == [[34, 34]]

@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 from ....core.kernels import inlined, kernel
 from ....core.types import Image
 
-# Means over the whole image come from about this many pixels, in whole rows. A smaller image is exact.
-_SAMPLES = 30_000
 _LARGEST_DISTANCE = 3 * 255
 
 
@@ -39,10 +37,10 @@ def _energy(cut: float, assoc_in: float, edges_in: float, assoc_out: float, edge
 
 
 @kernel
-def _survey(labels: Image, colors: Image, width: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _survey(labels: Image, colors: Image, width: int, samples: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """The similarity of each distance, and the association and edge count of background and foreground."""
     height = len(labels) // width
-    stride = max(1, min(len(labels) // _SAMPLES, height))
+    stride = max(1, min(len(labels) // samples, height))
     counts = np.zeros((2, _LARGEST_DISTANCE + 1), np.int32)
     for y in range(stride // 2, height, stride):
         for x in range(width):
@@ -80,11 +78,17 @@ def _outline(labels: Image, width: int) -> Image:
 
 
 @kernel
-def refine_n2cut(mask: Image, image: Image, sweeps: int) -> float:
-    """Refine a 0/255 mask in place, and return its energy. Sweeps are bounded, as the empty mask is the minimum."""
+def refine_n2cut(
+    mask: Image, image: Image, sweeps: int, evidence: NDArray[np.int8], firm_beyond: int, samples: int
+) -> float:
+    """Refine a 0/255 mask in place, and return its energy. Sweeps are bounded, as the empty mask is the minimum.
+
+    A pixel whose evidence is stronger than `firm_beyond` keeps its label. Means over the whole image come from about
+    `samples` pixels, in whole rows.
+    """
     width, size = mask.shape[1], mask.size
-    labels, colors = mask.reshape(-1), image.reshape(-1, 3)
-    similarity, sums = _survey(labels, colors, width)
+    labels, colors, strengths = mask.reshape(-1), image.reshape(-1, 3), evidence.reshape(-1)
+    similarity, sums = _survey(labels, colors, width, samples)
     assoc_out, edges_out, assoc_in, edges_in = sums[0, 0], sums[0, 1], sums[1, 0], sums[1, 1]
     waiting = _outline(labels, width)
     waiting_words = waiting.view(np.uint64)
@@ -107,7 +111,7 @@ def refine_n2cut(mask: Image, image: Image, sweeps: int) -> float:
             while pixel >= row_start + width:
                 row_start += width
             own = labels[pixel]
-            if sweep == 0 and not own:
+            if abs(strengths[pixel]) > firm_beyond if sweep else not own:
                 continue
             alike = unlike = edges = 0.0
             for side in range(4):

@@ -7,7 +7,7 @@ from ....core.parameters import Settings, parameter
 
 @dataclass(frozen=True)
 class SpatialSettings(Settings):
-    spatial: str = parameter('mrf', 'The spatial model that refines the labels.', choices=('none', 'n2cut', 'mrf'))
+    spatial: str = parameter('n2cut', 'The spatial model that refines the labels.', choices=('none', 'n2cut', 'mrf'))
     n2cut_sweeps: int = parameter(
         4, 'Most passes of N²Cut over the outline, each of which moves it a pixel or so.', minimum=1, maximum=100
     )

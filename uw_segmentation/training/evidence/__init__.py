@@ -1,0 +1,1 @@
+"""Trains the network that weighs the evidence of `gsm`, on simulated clips."""
