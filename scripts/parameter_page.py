@@ -7,7 +7,13 @@ from uw_segmentation.media.selection import Selection
 from uw_segmentation.media.settings import DecodeSettings
 from uw_segmentation.methods.registry import METHODS
 from uw_segmentation.methods.settings import PipelineSettings
-from uw_segmentation.ros.settings import EvaluationSettings, ReplaySettings, SubscriptionSettings, segmenter_settings
+from uw_segmentation.ros.settings import (
+    EvaluationSettings,
+    OutputSettings,
+    ReplaySettings,
+    SubscriptionSettings,
+    segmenter_settings,
+)
 
 INTRODUCTION = """\
 # Parameters
@@ -81,6 +87,7 @@ def page() -> str:
         *(table(', '.join(names), declared(group), shared) for group, names in by_group.items()),
         table('Decoding, in nodes and recordings', declared(DecodeSettings)),
         table('Camera nodes', declared(SubscriptionSettings)),
+        table('Segmentation nodes', declared(OutputSettings)),
         table('Recordings, on the command line and in `replay_node`', declared(Selection)),
         table('`replay_node`', declared(ReplaySettings), declared(DecodeSettings) | declared(Selection) | shared),
         table('`stream_node`', declared(LiveSettings)),

@@ -63,9 +63,6 @@ def test_compressed_images_are_chosen_by_type_and_not_swapped(plug_in, codec):
 
     camera.connect(message=compressed)
     assert camera.show(compressed(picture(left=60)))[0][35, 75] == pytest.approx((20, 200, 250), abs=6)
-    video = compressed(picture())
-    video.format = 'h264'
-    assert 'Republish' in camera.send(video).message
 
 
 def test_a_bluerov2_driver_with_zero_stamps(plug_in):

@@ -74,6 +74,7 @@ def test_masks_and_metrics_are_those_of_the_library(camera, method):
         mask, metrics = camera.show(message)
         expected = segmenter.process(frame, stamp_ns(message.header))
         assert np.array_equal(mask, expected.mask)
+        del metrics['target_id'], metrics['target_visible']
         assert metrics | {'processing_ms': 0} == expected.metrics | {'processing_ms': 0}
     assert mask.any()
     assert camera.images[-1].encoding == 'mono8'
@@ -107,8 +108,8 @@ def test_the_target_follows_an_object_and_is_otherwise_silent(gsm):
     silent = [gsm.message(picture()), gsm.message(np.zeros((120, 160, 3), np.uint8))]
     assert [gsm.show(message)[1]['valid'] for message in silent] == [1, 0]
     gsm.learn()
-    last = gsm.message(picture(left=20))
-    gsm.show(last)
+    for left in range(10, 22):
+        gsm.show(last := gsm.message(picture(left=left)))
     assert gsm.rig.until(lambda: gsm.about(last, targets))[0].point.x < -0.4
     assert not any(gsm.about(message, targets) for message in silent)
 

@@ -66,6 +66,13 @@ def _pool(_process_id: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(core_count(), 'uw_segmentation')
 
 
+def release_threads() -> None:
+    """End the threads of the kernels and of OpenCV, while no frame is being processed. They return when needed."""
+    _pool(os.getpid()).shutdown()
+    _pool.cache_clear()
+    limit_opencv_threads(1)
+
+
 def in_bands(band_kernel: Callable[..., Any], rows: int, pixels: int, threads: int, *arguments: Any) -> None:
     """Call `band_kernel(first_row, end_row, *arguments)` over `rows`, on the threads that `pixels` of work merit."""
     bands = max(1, min(threads or core_count(), core_count(), pixels // _PIXELS_PER_THREAD, rows))

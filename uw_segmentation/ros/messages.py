@@ -2,7 +2,7 @@
 
 import array
 from collections.abc import Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -33,6 +33,15 @@ def header_at(nanoseconds: int, frame_id: str) -> Header:
     return header
 
 
+def header_and_format(message: Any) -> tuple[Header, str]:
+    """Of any message that a camera node takes. A raw image has no format."""
+    if isinstance(message, RawImage):
+        return message.header, ''
+    if hasattr(message, 'timestamp'):  # foxglove_msgs/CompressedVideo
+        return Header(stamp=message.timestamp, frame_id=message.frame_id), message.format
+    return message.header, message.format if hasattr(message, 'format') else message.encoding
+
+
 def decoded(message: ImageMessage, decoder: Decoder) -> Image:
     data = memoryview(message.data)
     if isinstance(message, CompressedImage):
@@ -52,9 +61,9 @@ def png_message(mask: Image, header: Header) -> CompressedImage:
     return _filled(message, cv2.imencode('.png', mask, [cv2.IMWRITE_PNG_BILEVEL, 1])[1])
 
 
-def jpeg_message(picture: Image, header: Header) -> CompressedImage:
+def jpeg_message(picture: Image, header: Header, quality: int = _JPEG_QUALITY) -> CompressedImage:
     message = CompressedImage(header=header, format='bgr8; jpeg compressed bgr8')
-    return _filled(message, cv2.imencode('.jpg', picture, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1])
+    return _filled(message, cv2.imencode('.jpg', picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1])
 
 
 def _filled(message: ImageMessage, content: Image) -> ImageMessage:
@@ -67,9 +76,15 @@ def _filled(message: ImageMessage, content: Image) -> ImageMessage:
 def status_message(
     header: Header, name: str, values: Mapping[str, float], text: str = '', level: bytes = DiagnosticStatus.OK
 ) -> DiagnosticArray:
+    return DiagnosticArray(header=header, status=[status(name, values, text, level)])
+
+
+def status(
+    name: str, values: Mapping[str, float], text: str = '', level: bytes = DiagnosticStatus.OK
+) -> DiagnosticStatus:
     pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items()]
-    return DiagnosticArray(header=header, status=[DiagnosticStatus(level=level, name=name, message=text, values=pairs)])
+    return DiagnosticStatus(level=level, name=name, message=text, values=pairs)
 
 
-def values_of(message: DiagnosticArray) -> dict[str, float]:
-    return {pair.key: float(pair.value) for pair in message.status[0].values}
+def values_of(message: DiagnosticArray, index: int = 0) -> dict[str, float]:
+    return {pair.key: float(pair.value) for pair in message.status[index].values}

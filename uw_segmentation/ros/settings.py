@@ -7,11 +7,24 @@ from typing import Any
 from ..core.parameters import Settings, declared, parameter, path_parameter
 from ..core.settings import StreamSettings
 from ..imaging.color.settings import CorrectorSettings
+from ..media.live.settings import LiveSettings
 from ..media.selection import Selection
 from ..media.settings import DecodeSettings
 from ..methods.registry import find_method
 
-_LAUNCH_ARGUMENTS = ('method', 'namespace', 'params_file', 'use_sim_time', 'image_topic', 'input', 'truth', 'out')
+_LAUNCH_ARGUMENTS = (
+    'method',
+    'namespace',
+    'params_file',
+    'use_sim_time',
+    'image_topic',
+    'input',
+    'truth',
+    'out',
+    'name',
+    'respawn',
+    'camera_info_topic',
+)
 
 
 @dataclass(frozen=True)
@@ -24,13 +37,64 @@ class SubscriptionSettings(Settings):
         choices=('auto', 'reliable', 'best_effort'),
     )
     max_rate: float = parameter(0.0, 'Most frames to process a second; 0 is no limit.', unit='Hz', minimum=0)
+    autostart: bool = parameter(True, 'Configure and activate at the start. If false, wait for a lifecycle manager.')
 
     PRESETS = {'pi': {'max_rate': 15.0}}
 
 
 @dataclass(frozen=True)
+class TargetSettings(Settings):
+    """How a segmentation node chooses its target, and finds the direction of a track."""
+
+    auto_target: str = parameter(
+        'largest',
+        'The track that becomes the target until you pick or release one; center is the one nearest the centre.',
+        choices=('largest', 'center', 'none'),
+    )
+    field_of_view: float = parameter(
+        0.0,
+        "The angle across the image's width, which gives bearings where there is no camera_info; 0 is unknown.",
+        unit='°',
+        minimum=0,
+        maximum=170,
+    )
+    flat_port: bool = parameter(
+        False, 'The calibration or field of view holds in air, and the camera looks into water through a flat window.'
+    )
+    image_geometry: str = parameter(
+        'auto',
+        "Whether the images still have the lens's distortion; auto takes a topic named image_rect… as rectified.",
+        choices=('auto', 'raw', 'rectified'),
+    )
+
+
+@dataclass(frozen=True)
+class OverlaySettings(Settings):
+    """The pilot's picture, which must fit a tether."""
+
+    overlay_size: int = parameter(
+        640, "The most that the overlay's longer side measures; 0 keeps the input's size.", unit='px', minimum=0
+    )
+    overlay_rate: float = parameter(10.0, 'Most overlays to publish a second.', unit='Hz', minimum=0.01)
+    overlay_quality: int = parameter(
+        75, "The overlay's JPEG quality, where the bit rate allows.", minimum=1, maximum=100
+    )
+    overlay_bitrate: float = parameter(
+        2.0,
+        'The most that the compressed overlay uses: first its quality falls, then its rate. 0 is no limit.',
+        unit='Mbit/s',
+        minimum=0,
+    )
+
+
+@dataclass(frozen=True)
+class OutputSettings(OverlaySettings, TargetSettings):
+    """What a segmentation node makes of its results."""
+
+
+@dataclass(frozen=True)
 class CameraSettings(SubscriptionSettings, DecodeSettings, StreamSettings):
-    """What the three camera nodes take, beside the parameters of their method."""
+    """What all camera nodes take, beside the parameters of their method."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +106,10 @@ class ColorNodeSettings(CorrectorSettings, CameraSettings):
 def segmenter_settings(method: str) -> type[CameraSettings]:
     """The parameters of the node that runs `method`."""
     own = find_method(method).settings
-    taken = {*declared(SubscriptionSettings), *declared(DecodeSettings), *declared(Selection), *_LAUNCH_ARGUMENTS}
+    taken = {*LIVE_ONLY, *declared(DecodeSettings), *declared(Selection), *declared(LiveSettings), *_LAUNCH_ARGUMENTS}
     if clashes := sorted(taken.intersection(declared(own))):
         raise ValueError(f'The method {method} declares the parameter {clashes[0]!r}, but that name is taken.')
-    return make_dataclass('SegmenterSettings', [], bases=(own, CameraSettings), frozen=True)
+    return make_dataclass('SegmenterSettings', [], bases=(own, OutputSettings, CameraSettings), frozen=True)
 
 
 def _stream_parameter(name: str) -> Any:
@@ -94,5 +158,5 @@ class EvaluationSettings(Settings):
     csv: str = path_parameter('', 'A new file that gets a row of counts and scores for each scored frame.')
 
 
-LIVE_ONLY = frozenset({*declared(SubscriptionSettings), 'use_sim_time'})
+LIVE_ONLY = frozenset({*declared(SubscriptionSettings), *declared(OutputSettings), 'use_sim_time'})
 """Names in a node's parameter file that mean nothing to a recording."""

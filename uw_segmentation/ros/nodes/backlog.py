@@ -19,13 +19,15 @@ _RECHECK_S = 1.0
 
 
 class Backlog(Generic[Frame]):
+    """One thread puts frames in, and another takes them out. With a `max_rate`, only the newest one waits."""
+
     def __init__(self) -> None:
         self.max_rate = 0.0
         self._waiting: deque[Frame] = deque()
         self._changed = threading.Condition()
         self._durations = deque([_QUICK_S], maxlen=_DURATIONS_KEPT)  # not quick until that many frames show it
         self._last_start = self._last_done = -float('inf')
-        self._processing = False
+        self._processing = self._closed = False
 
     def has_time_to_spare(self) -> bool:
         """Whether frames are quick, and the node has been idle for at least as long as one takes."""
@@ -45,16 +47,22 @@ class Backlog(Generic[Frame]):
             self._changed.notify()
             return dropped
 
-    def take(self) -> Frame:
-        """Wait for a frame, and for its turn under `max_rate`."""
+    def take(self) -> Frame | None:
+        """Wait for a frame, and for its turn under `max_rate`. After `close` there is none."""
         with self._changed:
-            while True:
+            while not self._closed:
                 period = 1 / self.max_rate if self.max_rate else 0.0
                 early = self._last_start + period - time.monotonic()
                 if self._waiting and early <= 0:
                     self._last_start, self._processing = time.monotonic(), True
                     return self._waiting.popleft()
                 self._changed.wait(min(early, _RECHECK_S) if self._waiting else None)
+            return None
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
 
     def note_duration(self, seconds: float) -> None:
         """Note how long a frame took to process."""

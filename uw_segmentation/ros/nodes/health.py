@@ -14,6 +14,8 @@ _SILENCE_INTERVALS = 3
 
 
 class Health:
+    """Any thread may count."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._totals: Counter[Event] = Counter()
@@ -44,6 +46,11 @@ class Health:
         # A slow camera is not a silent one, but one long outage must not hide the next.
         allowed = min(max(_SHORTEST_SILENCE_S, _SILENCE_INTERVALS * self._interval), _LONGEST_SILENCE_S)
         return time.monotonic() - self._received_at > (allowed if self._totals['received'] > 1 else _SHORTEST_SILENCE_S)
+
+    @property
+    def interval_s(self) -> float:
+        """The time between the last two frames that were received."""
+        return self._interval
 
     def report(self) -> tuple[dict[str, float], Counter[Event]]:
         """The figures, and the events since the last report."""

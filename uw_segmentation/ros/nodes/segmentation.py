@@ -1,22 +1,23 @@
-"""`gsm_node` and `kmeans_node`. Camera frames go in; masks, metrics, the target and pictures come out."""
+"""`gsm_node` and `kmeans_node`. Camera frames go in; masks, metrics, tracks and pictures come out."""
 
+from contextlib import ExitStack
 from typing import Any
 
-from geometry_msgs.msg import Point, PointStamped
 from rcl_interfaces.msg import ParameterDescriptor
 from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 from std_msgs.msg import Float64, Header
 
-from ...core.result import Result
-from ...core.types import Image
-from ...imaging.drawing import cut_out, overlay
+from ...core.types import Image, Validity
+from ...imaging.drawing import cut_out
 from ...methods.registry import find_method
 from ...pipeline import Segmenter, warm_up
-from ..messages import IMAGE_DEPTH, METRICS_DEPTH, ImageMessage, jpeg_message, png_message, raw_message, stamp_ns
+from ..messages import IMAGE_DEPTH, METRICS_DEPTH, png_message, raw_message, stamp_ns
 from ..settings import CameraSettings, segmenter_settings
 from .camera import CameraNode
-from .target import Target
+from .diagnosis import Fault
+from .overlay import Overlay
+from .tracks import TrackOutputs
 
 
 class SegmentationNode(CameraNode):
@@ -29,58 +30,65 @@ class SegmentationNode(CameraNode):
         self.redeclare('method', self._method, descriptor)
         return segmenter_settings(self._method)
 
-    def set_up(self, settings: Any) -> None:
-        self._segmenter = Segmenter(self._method, settings)
-        self._target = Target()
-        self._mask = self.create_publisher(RawImage, '~/mask', IMAGE_DEPTH)
-        self._fraction = self.create_publisher(Float64, '~/foreground_fraction', METRICS_DEPTH)
-        self._point = self.create_publisher(PointStamped, '~/target', METRICS_DEPTH)
-        self._png = self.create_publisher(CompressedImage, '~/mask/compressed', IMAGE_DEPTH)
-        self._overlay = self.create_publisher(CompressedImage, '~/overlay/compressed', IMAGE_DEPTH)
-        self._foreground = self.create_publisher(RawImage, '~/foreground', IMAGE_DEPTH)
+    def build(self, undo: ExitStack) -> None:
+        self._segmenter = Segmenter(self._method, self.settings)
+        self._tracks = TrackOutputs(self, self.settings, self.busy)
+        self._overlay = Overlay(self, self.settings)
+        undo.callback(self._free)
+        self._mask = self.publisher(RawImage, '~/mask', IMAGE_DEPTH)
+        self._fraction = self.publisher(Float64, '~/foreground_fraction', METRICS_DEPTH)
+        self._png = self.publisher(CompressedImage, '~/mask/compressed', IMAGE_DEPTH)
+        self._foreground = self.publisher(RawImage, '~/foreground', IMAGE_DEPTH)
         has_background = find_method(self._method).needs_video
-        self._background = self.create_publisher(RawImage, '~/background', IMAGE_DEPTH) if has_background else None
+        self._background = self.publisher(RawImage, '~/background', IMAGE_DEPTH) if has_background else None
+        super().build(undo)
 
-    def warm_up(self) -> None:
-        warm_up(self._method, self._segmenter.settings)
+    def start(self, undo: ExitStack) -> None:
+        self._tracks.start(undo)
+        self._overlay.start(undo)
+        super().start(undo)
+
+    def warm_up(self, settings: Any) -> None:
+        warm_up(self._method, settings)
 
     def configure(self, settings: Any) -> None:
         self._segmenter.configure(**vars(settings))
+        self._tracks.configure(settings)
+        self._overlay.configure(settings)
 
     def forget(self) -> None:
         self._segmenter.reset()
-        self._target.release()
+        self._tracks.target.reset()
 
-    def process(self, message: ImageMessage) -> None:
+    def process(self, frame: Image, header: Header) -> Validity:
         """A frame's way from its topic to the mask's."""
-        header = message.header
-        frame = self.decode(message)
         result = self._segmenter.process(
             frame, stamp_ns(header), on_mask=lambda mask: self._mask.publish(raw_message(mask, header))
         )
-        self._publish_target(result, header)
+        target = self._tracks.publish(result, header)
         self._fraction.publish(Float64(data=float(result.metrics['foreground_fraction'])))
-        self.answer(header, result.metrics, '' if result.validity else f'Not valid: {result.validity.value}.')
+        metrics = result.metrics | {'target_id': self._tracks.target.id, 'target_visible': int(target is not None)}
+        self.answer(header, metrics, '' if result.validity else f'Not valid: {result.validity.value}.')
         self._publish_pictures(frame, result.mask, header)
+        self._overlay.offer(frame, result, target, header)
+        return result.validity
 
-    def _publish_target(self, result: Result, header: Header) -> None:
-        height, width = result.mask.shape
-        if not result.validity:
-            self._target.release()
-        elif place := self._target.follow(result.objects, width, height):
-            self._point.publish(PointStamped(header=header, point=Point(x=place[0], y=place[1])))
+    def largest_output_bytes(self, frame: Image) -> int:
+        in_color = any(each and each.get_subscription_count() for each in (self._foreground, self._background))
+        return int(frame.shape[0] * frame.shape[1]) * (3 if in_color else 1)
+
+    def faults(self) -> list[Fault]:
+        return self._tracks.faults()
 
     def _publish_pictures(self, frame: Image, mask: Image, header: Header) -> None:
         if self._png.get_subscription_count():
             self._png.publish(png_message(mask, header))
-        wants_overlay, wants_foreground = (each.get_subscription_count() for each in (self._overlay, self._foreground))
-        if wants_overlay or wants_foreground:
-            corrected = self._segmenter.corrected(frame)
-            if wants_overlay:
-                self._overlay.publish(jpeg_message(overlay(corrected, mask), header))
-            if wants_foreground:
-                self._foreground.publish(raw_message(cut_out(corrected, mask), header))
+        if self._foreground.get_subscription_count():
+            self._foreground.publish(raw_message(cut_out(self._segmenter.corrected(frame), mask), header))
         if self._background and self._background.get_subscription_count():
             background = self._segmenter.background()
             if background is not None:
                 self._background.publish(raw_message(background, header))
+
+    def _free(self) -> None:
+        del self._segmenter, self._tracks, self._overlay
