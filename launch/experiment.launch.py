@@ -2,9 +2,8 @@
 
 from launch.launch_description import LaunchDescription
 
-from uw_segmentation.ros.launching import describe, start_experiment
-from uw_segmentation.ros.plans import experiment_arguments
+from uw_segmentation.ros.launch_files.actions import describe_experiment
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, experiment_arguments(), start_experiment)
+    return describe_experiment()

@@ -1,10 +1,9 @@
-"""Segments a camera topic. `--show-args` lists the arguments."""
+"""Segments a camera topic, live video or a recording. `--show-args` lists the arguments."""
 
 from launch.launch_description import LaunchDescription
 
-from uw_segmentation.ros.launching import describe, start_segmentation
-from uw_segmentation.ros.plans import segmentation_arguments
+from uw_segmentation.ros.launch_files.actions import describe_segmentation
 
 
 def generate_launch_description() -> LaunchDescription:
-    return describe(__file__, segmentation_arguments(), start_segmentation)
+    return describe_segmentation()

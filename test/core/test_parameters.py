@@ -10,7 +10,7 @@ from uw_segmentation.core.parameters import Parameter, declared, named_paths, wi
 from uw_segmentation.media.demo import DemoScene
 from uw_segmentation.methods.kmeans.settings import KmeansSettings
 from uw_segmentation.methods.registry import METHODS
-from uw_segmentation.ros.plans import method_arguments, plan_segmentation
+from uw_segmentation.ros.plans import plan_segmentation
 from uw_segmentation.ros.settings import ReplaySettings, segmenter_settings
 
 
@@ -111,7 +111,6 @@ def test_retired_names_are_ignored_with_one_warning(monkeypatch, tmp_path):
         assert uw.create('kmeans', old=False, older=4).settings == KmeansSettings()
         assert plan_segmentation(arguments)[0].parameters == {'method': 'kmeans'}
     assert [str(each.message) for each in caught] == [f'Retired, and ignored: old, older. {advice}'] * 2
-    assert 'older' in method_arguments(arguments, '')
     with pytest.raises(ValueError, match="Unknown parameter 'old'"):
         uw.create('otsu', old=False)
 

@@ -1,28 +1,98 @@
 """Through the real `ros2 launch`, which a ROS installation has and PyPI's builds lack."""
 
+import contextlib
 import json
+import os
+import re
 import signal
 import subprocess
+import uuid
 from pathlib import Path
 
+import cv2
+import numpy as np
+import psutil
 import pytest
 
 pytest.importorskip('launch_ros', reason='needs a ROS 2 installation with ros2 launch')
 
 from rig import Camera, picture
 
-EXAMPLES = Path(__file__).parents[2] / 'examples'
+ROOT = Path(__file__).parents[2]
+EXAMPLES = ROOT / 'examples'
+OURS = '$(find-pkg-share uw_segmentation)/launch'
+IMPORTS = """
+from launch import LaunchDescription
+from launch.actions import *
+from launch.substitutions import *
+from launch_ros.actions import *
+from launch_ros.substitutions import FindPackageShare
+
+def ours(which, **arguments):
+    file = [FindPackageShare('uw_segmentation'), f'/launch/{which}.launch.py']
+    return IncludeLaunchDescription(file, launch_arguments=arguments.items())
+"""
 
 
-def launch(name, **arguments):
+def launch(which, **arguments):
     words = [f'{key}:={value}' for key, value in arguments.items()]
-    return ['ros2', 'launch', '--noninteractive', 'uw_segmentation', f'{name}.launch.py', *words]
+    return ['ros2', 'launch', '--noninteractive', 'uw_segmentation', f'{which}.launch.py', *words]
 
 
-def finish(command):
-    return subprocess.run(
-        command, cwd=EXAMPLES, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=180
-    )
+def finish(command, cwd=EXAMPLES):
+    return subprocess.run(command, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=180)
+
+
+def parent(folder, name, text):
+    (folder / name).write_text(text)
+    return ['ros2', 'launch', '--noninteractive', str(folder / name)]
+
+
+def in_python(*actions):
+    return f'{IMPORTS}\ndef generate_launch_description():\n    return LaunchDescription([{", ".join(actions)}])\n'
+
+
+def in_xml(*actions):
+    return f'<launch>{"".join(actions)}</launch>'
+
+
+def included(which, **arguments):
+    tags = (f'<arg name="{name}" value="{value}"/>' for name, value in arguments.items())
+    return f'<include file="{OURS}/{which}.launch.py">{"".join(tags)}</include>'
+
+
+class Launch:
+    """A running `ros2 launch`. A mark in the environment tells what it started, even once that is orphaned."""
+
+    def __init__(self, command, folder):
+        self._mark, self._log = uuid.uuid4().hex, folder / 'launch.log'
+        marked = {'LAUNCH_MARK': self._mark, 'PYTHONUNBUFFERED': '1', 'ROS_LOG_DIR': str(folder / 'logs')}
+        with self._log.open('w') as log:
+            self.process = subprocess.Popen(command, cwd=folder, env=os.environ | marked, stdout=log, stderr=log)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(30)
+        for process in self.started():
+            process.kill()
+        print(self.log)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def started(self, word=''):
+        """Its living processes with that word in their command."""
+        return [
+            process
+            for process in psutil.process_iter(['environ', 'cmdline'])
+            if (process.info['environ'] or {}).get('LAUNCH_MARK') == self._mark
+            and word in ' '.join(process.info['cmdline'] or ())
+        ]
 
 
 def test_segmentation_takes_its_file_its_arguments_and_its_topic(rig, tmp_path):
@@ -81,3 +151,118 @@ def test_a_failed_experiment_says_so(ros, tmp_path, arguments, cause):
     assert done.returncode != 0
     assert cause in done.stdout
     assert not (tmp_path / 'summary.json').exists()
+
+
+@pytest.mark.parametrize(('language', 'name'), [('python', 'cameras.launch.py'), ('xml', 'cameras.launch.xml')])
+def test_the_documented_cameras_share_no_setting(rig, tmp_path, language, name):
+    [example] = re.findall(f'```{language}\n(.*?)```', (ROOT / 'docs/launching.md').read_text('utf-8'), re.DOTALL)
+    with Launch(parent(tmp_path, name, example), tmp_path) as launched:
+        bow, down = Camera(rig, 'kmeans', namespace='/bow/'), Camera(rig, 'gsm', namespace='/down/')
+        for camera in (bow, down):
+            assert camera.connect().show(picture())[0].shape == (120, 160)
+        assert (bow.get('method'), down.get('method')) == ('kmeans', 'gsm')
+        assert bow.get('min_area') == 50 != down.get('min_area')
+    assert launched.process.returncode == 0
+
+
+THEIRS = {'name': 'bluerov', 'input': 'joystick', 'method': 'ekf', 'vehicle': 'heavy', 'min_area': '7'}
+SIBLINGS = {'use_sim_time': 'false', 'params_file': 'theirs.yaml', 'frame_rate': '12', 'max_gap': '9'}
+WRAPPERS = {
+    'segmentation.launch.py': in_python(
+        *(f'DeclareLaunchArgument({name!r}, default_value={value!r})' for name, value in THEIRS.items()),
+        "PushRosNamespace(LaunchConfiguration('namespace'))",
+        "SetParameter('robot_name', 'blue'), SetParameter('rotate', 45), SetParameter('threads', 1)",
+        "ours('segmentation', method='otsu', max_gap='2', vehicle='light')",
+        *(f'DeclareLaunchArgument({name!r}, default_value={value!r})' for name, value in SIBLINGS.items()),
+        *(f"LogInfo(msg=['{name}=', LaunchConfiguration({name!r}), ';'])" for name in THEIRS | SIBLINGS),
+    ),
+    'bringup.launch.xml': in_xml(
+        *(f'<arg name="{name}" default="{value}"/>' for name, value in THEIRS.items()),
+        '<push-ros-namespace namespace="$(var namespace)"/>',
+        '<set_parameter name="robot_name" value="blue"/><set_parameter name="rotate" value="45"/>',
+        '<set_parameter name="threads" value="1"/>',
+        included('segmentation', method='otsu', max_gap=2, vehicle='light', namespace='$(var namespace)'),
+        *(f'<arg name="{name}" default="{value}"/>' for name, value in SIBLINGS.items()),
+        *(f'<log message="{name}=$(var {name});"/>' for name in THEIRS | SIBLINGS),
+    ),
+}
+
+
+@pytest.mark.parametrize('name', WRAPPERS)
+def test_a_parent_neither_disturbs_us_nor_is_disturbed(rig, tmp_path, name):
+    with Launch([*parent(tmp_path, name, WRAPPERS[name]), f'namespace:={rig.namespace[1:]}'], tmp_path) as launched:
+        camera = Camera(rig, 'otsu').connect()
+        assert [camera.get(each) for each in ('max_gap', 'min_area', 'threads', 'rotate')] == [2.0, 7, 1, 0]
+        assert dict(re.findall(r'(\w+)=(\S*);', launched.log)) == THEIRS | SIBLINGS
+    assert launched.process.returncode == 0
+
+
+MISTAKES = {
+    'ours.launch.py': in_python("ExecuteProcess(cmd=['sleep', '600'])", "ours('segmentation', treads='1')"),
+    'ours.launch.xml': in_xml('<executable cmd="sleep 600"/>', included('experiment', out='scores', treads=1)),
+    'theirs.launch.py': in_python("ours('segmentation', method='otsu')", "LogInfo(msg=LaunchConfiguration('treads'))"),
+}
+
+
+@pytest.mark.parametrize('name', MISTAKES)
+def test_a_mistake_stops_the_launch_and_leaves_no_orphan(rig, tmp_path, name):
+    with Launch(parent(tmp_path, name, MISTAKES[name]), tmp_path) as launched:
+        assert rig.exit_status(launched.process) == 1
+        assert 'treads' in launched.log
+        rig.until(lambda: not launched.started())
+
+
+def test_our_nodes_end_with_a_launch_that_is_killed(rig, tmp_path):
+    with Launch(launch('segmentation', method='otsu', namespace=rig.namespace), tmp_path) as launched:
+        Camera(rig, 'otsu').connect()
+        launched.process.kill()
+        rig.until(lambda: not launched.started())
+
+
+def test_a_node_that_fails_takes_its_helper_along_but_no_neighbour(rig, tmp_path):
+    failing = included('segmentation', method='otsu', input='demo', ignore_mask='missing.png', namespace=rig.namespace)
+    text = in_xml('<executable cmd="sleep 600"/>', failing)
+    with Launch(parent(tmp_path, 'rov.launch.xml', text), tmp_path) as launched:
+        rig.until(lambda: 'otsu ended with status 1' in launched.log and not launched.started('--ros-args'))
+        [neighbour] = launched.started('sleep')
+        neighbour.terminate()
+        assert rig.exit_status(launched.process) == 1
+
+
+def test_a_named_node_is_respawned_and_its_replay_goes_on(rig, tmp_path):
+    command = launch('segmentation', method='otsu', input='demo', name='bow', respawn=True, namespace=rig.namespace)
+    with Launch(command, tmp_path) as launched:
+        answers = rig.listen('bow/metrics')
+        rig.until(lambda: answers)
+        [first] = launched.started('__node:=bow ')
+        first.kill()
+        rig.until(lambda: [each for each in launched.started('__node:=bow ') if each.pid != first.pid])
+        answers.clear()
+        rig.until(lambda: len(answers) > 5)
+
+
+def test_two_experiments_run_side_by_side_on_folders_that_look_like_numbers(rig, tmp_path):
+    for folder, image in (('008', picture(left=40)), ('1e3', (picture(left=40)[..., 2] > 200) * np.uint8(255))):
+        (tmp_path / folder).mkdir()
+        cv2.imwrite(str(tmp_path / folder / 'reef.png'), image)
+    text = in_xml(
+        f'<push-ros-namespace namespace="{rig.namespace}"/>',
+        included('experiment', name='short', method='otsu', input='008', truth='1e3', out='0x10'),
+        included('experiment', name='long', method='otsu', end=1, out='null'),
+    )
+    done = finish(parent(tmp_path, 'both.launch.xml', text), tmp_path)
+    assert done.returncode == 0, done.stdout
+    short, long = (json.loads((tmp_path / out / 'summary.json').read_text()) for out in ('0x10', 'null'))
+    assert (short['input']['input'], short['input']['truth'], short['scored_frames']) == ('008', '1e3', 1)
+    assert (long['input']['input'], long['scored_frames']) == ('demo', 30)
+
+
+def test_a_replay_that_is_stopped_finishes_no_experiment(rig, tmp_path):
+    with Launch(
+        launch('experiment', method='otsu', out='out', max_rate=5, namespace=rig.namespace), tmp_path
+    ) as launched:
+        scores = rig.listen('evaluation/metrics')
+        rig.until(lambda: scores)
+        launched.started('replay_node')[0].terminate()
+        assert rig.exit_status(launched.process) == 1
+    assert not (tmp_path / 'out' / 'summary.json').exists()

@@ -23,6 +23,8 @@ class NodeValues:
     values: dict[str, Any] = field(default_factory=dict)
     addressed: frozenset[str] = frozenset()
     """The names in sections that name the node, but for ROS's own. Any other may be meant for another node."""
+    is_bare: bool = False
+    """Whether the file has no sections, only `name: value` lines."""
 
 
 def is_for_ros(name: str) -> bool:
@@ -46,7 +48,7 @@ def read_node_values(path: str | os.PathLike[str], node_name: str, namespace: st
         return NodeValues()
     if not isinstance(content, dict):
         raise ValueError(f'The parameter file {path} must hold "name: value" lines, with a space after the colon.')
-    if not any(isinstance(value, dict) for value in content.values()):
+    if is_bare := not any(isinstance(value, dict) for value in content.values()):
         content = {f'/**/{node_name}': {_SECTION: content}}
 
     # ROS joins sections only if their names are spelled alike: `gsm` and `/gsm` each keep their place.
@@ -60,6 +62,7 @@ def read_node_values(path: str | os.PathLike[str], node_name: str, namespace: st
     return NodeValues(
         {name: value for _, values in sections for name, value in values.items()},
         frozenset(name for values in named for name in values if not is_for_ros(name)),
+        is_bare,
     )
 
 

@@ -72,7 +72,9 @@ class _Watcher:
         pictures = self._by_stamp.setdefault(stamp_ns(message.header), {})
         pictures[label] = message
         if len(pictures) == len(_PICTURES):
-            self._last_complete = self._by_stamp.pop(stamp_ns(message.header))
+            # Only some frames get an overlay, so the earlier ones would stay incomplete.
+            self._last_complete = pictures
+            self._by_stamp = {stamp: each for stamp, each in self._by_stamp.items() if stamp > stamp_ns(message.header)}
 
     def outcome(self, scores: dict[str, float]) -> Outcome:
         panels = [as_bgr(decoded(self._last_complete[label], Decoder(DecodeSettings()))).copy() for label in _PICTURES]

@@ -16,7 +16,7 @@ from ...media.recording import Frame, Recording
 from ...methods.registry import METHODS, find_method
 from ..messages import IMAGE_DEPTH, METRICS_DEPTH, header_at, raw_message
 from ..settings import ReplaySettings
-from .base import LOG_INTERVAL_S, BaseNode
+from .base import LOG_INTERVAL_S, BaseNode, Stopped
 from .listeners import Graph, Listener, MaskListener, MetricsListener
 
 # Seeing a node does not mean that it has seen us, or the others.
@@ -39,7 +39,12 @@ class ReplayNode(BaseNode):
         self._truths = self.create_publisher(RawImage, 'truth', METRICS_DEPTH)
         self._required = [self.resolve_topic_name(name) for name in settings.wait_for.replace(',', ' ').split()]
         self._meet_listeners()
-        self._play(recording)
+        try:
+            self._play(recording)
+        except Stopped:
+            if self._is_experiment:  # the scores so far must not pass for those of the whole recording
+                raise ValueError('The replay was stopped before its end.') from None
+            raise
         while settings.loop:
             self._reset_after_break()
             self._play(self._open())
@@ -172,7 +177,7 @@ class ReplayNode(BaseNode):
         def worth_waiting_for(listener: Listener) -> bool:
             if listener in self._masks or listener in self._scorers:
                 return bool(self._settings.timeout) or not listener.overdue
-            return listener in self._segmenters  # unless it has left
+            return self._still_owes(listener)
 
         for listener in listeners:
             listener.expect(header, frame.index)
@@ -183,9 +188,13 @@ class ReplayNode(BaseNode):
         silent = [listener for listener in listeners if listener.awaited]
         for listener in silent:
             self._warn(f'{listener.name} did not answer frame {frame.index}.')
-            if listener.misses_in_a_row >= _MOST_MISSES_IN_A_ROW:
+            if listener.misses_in_a_row >= _MOST_MISSES_IN_A_ROW and listener not in self._segmenters:
                 self._give_up_on(listener)
         return not silent
+
+    def _still_owes(self, segmenter: Listener) -> bool:
+        """Not if it has left. Nor does a loop wait for ever: a node that was restarted knows nothing of the request."""
+        return segmenter in self._segmenters and not (self._settings.loop and segmenter.overdue)
 
     def _give_up_on(self, listener: Listener) -> None:
         text = f'{listener.name} lost {listener.misses_in_a_row} frames in a row. {_STAMP_ADVICE}'
@@ -217,7 +226,7 @@ class ReplayNode(BaseNode):
 
     def _reset(self, listener: MetricsListener) -> None:
         def wait_until(what: str, done: Callable[[], bool]) -> None:
-            self._wait(what, lambda: [] if done() or listener not in self._segmenters else [listener.name])
+            self._wait(what, lambda: [] if done() or not self._still_owes(listener) else [listener.name])
 
         wait_until('the reset service of', listener.reset.service_is_ready)
         wait_until('a reset of', listener.reset.call_async(Trigger.Request()).done)

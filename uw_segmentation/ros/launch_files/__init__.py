@@ -1,0 +1,1 @@
+"""What the two launch files do. Only `actions` and `include` import ROS's `launch`."""
