@@ -20,6 +20,7 @@ from .imaging.cuts import CutDetector
 from .imaging.drawing import as_bgr
 from .imaging.exposure import exposure
 from .imaging.ignore_mask import IgnoreMask
+from .imaging.planar import PlanarFrame
 from .imaging.regions import MASK_METRICS, Regions, measure
 from .imaging.resampling import shrink, shrink_factor, upsample
 from .imaging.visibility import Loss, Visibility
@@ -74,14 +75,14 @@ class Segmenter:
         self._last_confidence: Callable[[], Confidence] | None = None
 
     def process(
-        self, frame: Image, stamp_ns: int | None = None, on_mask: Callable[[Image], object] | None = None
+        self, frame: Image | PlanarFrame, stamp_ns: int | None = None, on_mask: Callable[[Image], object] | None = None
     ) -> Result:
         """Segment a uint8 H×W×3 BGR or H×W grey frame, which is never written to.
 
         `on_mask` gets the mask as soon as it is ready, ahead of learning and measuring. Its time is not counted.
         """
         watch = Stopwatch()
-        frame = read_only(checked_frame(frame))
+        frame = frame if isinstance(frame, PlanarFrame) else read_only(checked_frame(frame))
         working = self._shrink(frame, self._advance(frame.shape, stamp_ns))
         watch.lap('shrink')
         is_cut = self._cuts.is_cut(working.raw)
@@ -152,8 +153,10 @@ class Segmenter:
             self._forget_scene()
         return dt
 
-    def _shrink(self, frame: Image, dt: float) -> WorkingFrame:
-        small = read_only(as_bgr(shrink(frame, self._factor, self.settings.threads)))
+    def _shrink(self, frame: Image | PlanarFrame, dt: float) -> WorkingFrame:
+        factor, threads = self._factor, self.settings.threads
+        small = frame.shrunk(factor, threads) if isinstance(frame, PlanarFrame) else shrink(frame, factor, threads)
+        small = read_only(as_bgr(small))
         ignored = self._ignore.at(*small.shape[:2])
         self._correction.observe(small, dt)
         return WorkingFrame(small, dt, ignored, *exposure(small, ignored), self._correct_working)
@@ -171,8 +174,9 @@ class Segmenter:
         self._last_confidence = found.confidence
         return found
 
-    def _upsample(self, small_mask: Image, working: WorkingFrame, frame: Image) -> Image:
-        mask = upsample(small_mask, working.raw, frame, self._factor, self.settings.threads)
+    def _upsample(self, small_mask: Image, working: WorkingFrame, frame: Image | PlanarFrame) -> Image:
+        pixels = frame.along_outline(small_mask, self._factor) if isinstance(frame, PlanarFrame) else frame
+        mask = upsample(small_mask, working.raw, pixels, self._factor, self.settings.threads)
         return cv2.subtract(mask, self._ignore.at(*mask.shape)) if self._ignore.given else mask
 
     def _result(
