@@ -15,7 +15,7 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
-from uw_segmentation.ros.messages import header_at, raw_message, stamp_ns, values_of
+from uw_segmentation.ros.messages import header_and_format, header_at, raw_message, stamp_ns, values_of
 from uw_segmentation.ros.plans import NodePlan
 from uw_segmentation.ros.processes import running
 
@@ -46,13 +46,24 @@ class Rig:
         self._logs = {}
 
     def start(self, name, parameters=None, remappings=None, namespace='', environment=None):
-        log = self.folder / f'{name}{len(self._logs)}.log'
-        options = {'stdout': self._stack.enter_context(log.open('w')), 'stderr': subprocess.STDOUT}
-        options['env'] = os.environ | {'PYTHONUNBUFFERED': '1'} | (environment or {})
+        log, options = self._logging(name, environment)
         plan = NodePlan(f'{name}_node', name, parameters or {}, remappings or {})
         process = self._stack.enter_context(running(plan, self.namespace + namespace, 'info', **options))
         self._logs[process] = log
         return process
+
+    def run(self, command):
+        """Start any program, until the test ends."""
+        log, options = self._logging('program')
+        process = self._stack.enter_context(subprocess.Popen(command, **options))
+        self._stack.callback(process.terminate)
+        self._logs[process] = log
+        return process
+
+    def _logging(self, name, environment=None):
+        log = self.folder / f'{name}{len(self._logs)}.log'
+        options = {'stdout': self._stack.enter_context(log.open('w')), 'stderr': subprocess.STDOUT}
+        return log, options | {'env': os.environ | {'PYTHONUNBUFFERED': '1'} | (environment or {})}
 
     def log(self, process):
         return self._logs[process].read_text()
@@ -138,7 +149,7 @@ class Camera:
 
     @staticmethod
     def about(message, heard):
-        return [each for each in heard if each.header == message.header]
+        return [each for each in heard if each.header == header_and_format(message)[0]]
 
     def learn(self):
         """Show the bare ground until the node calls its masks valid."""

@@ -1,8 +1,11 @@
 """One node meets camera after camera, and says what is wrong in between."""
 
 import array
+import itertools
 import signal
+from fractions import Fraction
 
+import av
 import cv2
 import pytest
 
@@ -130,3 +133,94 @@ def test_a_frozen_subscriber_does_not_hold_the_node_up(plug_in):
         assert all(camera.show(frame)[0].shape == frame.shape for _ in range(60))
     finally:
         frozen.send_signal(signal.SIGCONT)
+
+
+def test_it_names_a_black_camera_a_frozen_one_silt_and_a_second_publisher(plug_in):
+    def says(phrase, level, frames):
+        status, _ = camera.diagnosis(lambda text, _: phrase in text, meanwhile=lambda: camera.show(next(frames)))
+        assert status.level == level
+
+    def moving():
+        return (picture(left) for left in itertools.cycle(range(100)))
+
+    camera = plug_in().connect()
+    says('the camera is black', DiagnosticStatus.ERROR, itertools.repeat(picture() // 20))
+    says('frozen', DiagnosticStatus.WARN, itertools.repeat(picture()))
+    says('Running.', DiagnosticStatus.OK, moving())
+    rival = camera.rig.publisher('front')
+    says(f'2 publishers on {camera.rig.namespace}/front', DiagnosticStatus.WARN, moving())
+    camera.rig.node.destroy_publisher(rival)
+
+    camera.connect()
+    ground = cv2.resize(picture(size=(24, 32)), (160, 120))
+    for clarity in [1] * 5 + [0.9**step for step in range(40)]:
+        camera.show(silt := cv2.convertScaleAbs(ground, alpha=clarity, beta=85 * (1 - clarity)))
+    says('visibility is lost', DiagnosticStatus.WARN, itertools.repeat(silt))
+
+
+def video_type(name):
+    """The message's class, and how it is made."""
+    if name == 'CompressedImage':
+        return CompressedImage, lambda header, format, data: CompressedImage(header=header, format=format, data=data)
+    package = {'CompressedVideo': 'foxglove_msgs', 'FFMPEGPacket': 'ffmpeg_image_transport_msgs'}[name]
+    kind = getattr(pytest.importorskip(f'{package}.msg', reason=f'needs {package}'), name)
+    if name == 'FFMPEGPacket':
+        return kind, lambda header, format, data: kind(header=header, encoding=f'libx{format[1:]}', data=data)
+    return kind, lambda header, format, data: kind(
+        timestamp=header.stamp, frame_id=header.frame_id, format=format, data=data
+    )
+
+
+def encode(format, count):
+    """Each packet of a camera that pans, with a keyframe in every ten, and its picture as FFmpeg decodes it."""
+    encoder = av.CodecContext.create(f'libx{format[1:]}', 'w')
+    encoder.width, encoder.height, encoder.pix_fmt, encoder.time_base = 128, 64, 'yuv420p', Fraction(1, 25)
+    settings = 'keyint=10:scenecut=0:open-gop=0:repeat-headers=1' + ':log-level=none' * (format == 'h265')
+    encoder.options = {'preset': 'ultrafast', 'tune': 'zerolatency', f'x{format[1:]}-params': settings}
+    decoder, ground = av.CodecContext.create({'h265': 'hevc'}.get(format, format), 'r'), picture(size=(8, 40))
+    decoder.thread_count = 1
+    ground = cv2.resize(ground, (320, 64)) * 2
+    for index in range(count):
+        frame = av.VideoFrame.from_ndarray(ground[:, 4 * index : 4 * index + 128].copy(), 'bgr24')
+        frame.pts = index
+        [packet] = encoder.encode(frame)
+        yield array.array('B', bytes(packet)), decoder.decode(packet)[0].to_ndarray(format='bgr24').astype(int)
+
+
+@pytest.mark.parametrize('format', ['h264', 'h265'])
+@pytest.mark.parametrize('type_name', ['CompressedImage', 'CompressedVideo', 'FFMPEGPacket'])
+def test_video_is_decoded_whole_and_a_smeared_picture_is_never_passed_on(plug_in, type_name, format):
+    kind, make = video_type(type_name)
+    camera, (packets, pictures) = plug_in(kind), zip(*encode(format, 40), strict=True)
+    camera.connect(message=lambda image: make(camera.message(image).header, format, packets[0]))
+    messages = [make(camera.message(picture()).header, format, packet) for packet in packets]
+
+    def comes_right(index):
+        return abs(camera.show(messages[index])[0] - pictures[index]).max() <= 3
+
+    assert all(map(comes_right, range(13)))
+    for message in messages[14:20]:
+        status = camera.send(message)
+        assert (status.level, status.values[0].key) == (DiagnosticStatus.ERROR, 'skipped')
+    assert all(map(comes_right, range(20, 23)))
+
+    # Pictures are dropped for newer ones, but their packets still reach the decoder.
+    assert camera.set(max_rate=0.001).successful
+    camera.answers.clear()
+    for message in messages[23:38]:
+        camera.publisher.publish(message)
+    camera.rig.until(lambda: len(camera.answers) == 14)
+    assert camera.set(max_rate=0).successful
+    assert all(map(comes_right, (38, 39)))
+
+
+def test_a_node_that_joins_a_video_midway_says_what_it_waits_for(plug_in):
+    camera, (packets, _) = plug_in(CompressedImage), zip(*encode('h264', 10), strict=True)
+    without_keyframe = itertools.cycle(packets[2:])
+
+    def send():
+        header = camera.message(picture()).header
+        camera.publisher.publish(CompressedImage(header=header, format='h264', data=next(without_keyframe)))
+
+    status, _ = camera.diagnosis(lambda text, _: 'Waiting for a keyframe' in text, meanwhile=send)
+    assert status.level != DiagnosticStatus.OK

@@ -1,3 +1,4 @@
+import threading
 import time
 
 from uw_segmentation.ros.nodes.backlog import Backlog
@@ -37,6 +38,12 @@ def test_a_frame_may_bypass_the_backlog_only_if_none_is_ahead_and_all_are_quick(
     assert not quick.has_time_to_spare()
     quick.take()
     assert not quick.has_time_to_spare()
+
+
+def test_closing_ends_the_wait_for_a_frame():
+    backlog = Backlog()
+    threading.Timer(0.01, backlog.close).start()
+    assert backlog.take() is None
 
 
 def test_max_rate_spaces_the_frames():

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 _CODECS = {'h264': '264|avc', 'hevc': '265|hevc', 'vp9': 'vp9', 'libdav1d': 'av1'}
 # A decoder that is this far behind, in both time and packets, is too slow for the stream and not just held up.
 _MOST_BEHIND_S, _MOST_BEHIND_PACKETS = 2.0, 30
+# In packets. A stream with B-frames holds its first pictures back.
+_LONGEST_USUAL_DELAY = 4
 
 
 @functools.lru_cache
@@ -54,7 +56,13 @@ class TopicVideo:
         self._packets: queue.SimpleQueue[_Packet | None] = queue.SimpleQueue()
         self._lost = self._closed = False
         self._codec = ''
+        self._packets_without_picture = 0
         self._video: PacketDecoder | None = None
+
+    @property
+    def awaits_keyframe(self) -> bool:
+        """Whether packets come, but no whole pictures."""
+        return self._packets_without_picture > _LONGEST_USUAL_DELAY
 
     def put(self, codec: str, data: bytes, stamp_ns: int, frame_id: str) -> None:
         capture = Capture(Path(), stamp_ns, _abandoned, frame_id=frame_id)
@@ -91,7 +99,7 @@ class TopicVideo:
     def _decode(self, packet: _Packet) -> list[Capture]:
         import av
 
-        from .packets import PacketDecoder, undecodable
+        from .packets import PacketDecoder, has_picture, undecodable
 
         earlier = []
         if self._video is None or packet.codec != self._codec:
@@ -101,4 +109,6 @@ class TopicVideo:
         if packet.after_loss:
             self._video.mark_loss()
         coded = av.Packet(packet.data) if packet.data else None
-        return earlier + self._video.feed(coded, packet.capture._replace(load=undecodable))
+        captures = earlier + self._video.feed(coded, packet.capture._replace(load=undecodable))
+        self._packets_without_picture = 0 if any(map(has_picture, captures)) else self._packets_without_picture + 1
+        return captures

@@ -102,6 +102,7 @@ class CameraNode(ManagedNode):
         self._start_afresh()  # the scene has moved on while the node was inactive
         self._health = Health()
         self._last_diagnosis = self._logged = ''
+        self._last_codec: str | None = None
         undo.callback(self._report_inactive)
         undo.callback(self._free_frames)
 
@@ -140,10 +141,11 @@ class CameraNode(ManagedNode):
     def _receive(self, message: Any) -> None:
         self._health.count('received')
         header, format = header_and_format(message)
+        self._last_codec = codec = codec_for(format)
         if not self._enabled:
             self._video.mark_loss()
             self.answer(header, {'skipped': 1, 'valid': 0}, 'Disabled.', WARN)
-        elif codec := codec_for(format):
+        elif codec:
             self._video.put(codec, bytes(message.data), stamp_ns(header), header.frame_id)
         elif isinstance(message, ImageMessage):
             self._offer(_Arrival(header, lambda: decoded(message, self._decoder), time.monotonic()))
@@ -249,6 +251,7 @@ class CameraNode(ManagedNode):
         faults = self._output.faults(max(self._health.interval_s, 1 / max_rate if max_rate else 0))
         warnings = (
             'Overloaded: dropping frames to stay on the newest.' if overloaded else '',
+            'Waiting for a keyframe of the video.' if self._last_codec and self._video.awaits_keyframe else '',
             self._feed.explain_rivals(),
             '' if picture is None else shared_memory_shortage(self.largest_output_bytes(picture)),
         )
