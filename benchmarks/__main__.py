@@ -7,7 +7,18 @@ from pathlib import Path
 
 from .harness import Options
 
-SUITES = ('papers', 'methods', 'stills', 'outputs', 'encodings', 'recordings', 'lifetime', 'nodes', 'soak')
+SUITES = (
+    'papers',
+    'methods',
+    'stills',
+    'outputs',
+    'encodings',
+    'recordings',
+    'lifetime',
+    'nodes',
+    'soak',
+    'live_video',
+)
 
 
 def main() -> None:

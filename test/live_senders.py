@@ -115,6 +115,8 @@ def ffmpeg(clip, port, container, *options, loop=False):
     if not shutil.which('ffmpeg'):
         pytest.skip('needs ffmpeg')
     url = f'udp://{HOST}:{port}?localaddr={HOST}'
+    if container != 'mpegts':
+        url = f'rtp://{HOST}:{port}?localaddr={HOST}&rtcpport={port}'
     source = ('-re', '-stream_loop', -1 if loop else 0, '-i', clip.path)
     return _running('ffmpeg', '-v', 'error', *source, '-c', 'copy', *options, '-f', container, url)
 
@@ -135,3 +137,21 @@ def collecting(items):
 
     threading.Thread(target=collect, daemon=True).start()
     yield collected
+
+
+@cache
+def recorded(clip_path, codec, sender):
+    """The datagrams that BlueOS's pipeline, or ffmpeg with that container, sends for a clip."""
+    clip, datagrams = Clip(codec, clip_path, {}), []
+    with socket.socket(type=socket.SOCK_DGRAM) as receiver:
+        receiver.bind((HOST, 0))
+        receiver.settimeout(0.05)
+        port = receiver.getsockname()[1]
+        with blueos(clip, port) if sender == 'blueos' else ffmpeg(clip, port, sender, *in_band(clip)) as process:
+            while True:
+                has_ended = process.poll() is not None
+                try:
+                    datagrams.append(receiver.recv(1 << 16))
+                except TimeoutError:
+                    if has_ended:
+                        return datagrams

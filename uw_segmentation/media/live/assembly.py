@@ -54,7 +54,9 @@ class Assembler:
 
     def add(self, piece: bytes, timestamp: int, arrived_ns: int) -> None:
         """Take the next bytes. Each frame must begin with a piece of its own."""
-        if self.codec.frame_start.match(piece):
+        # GStreamer repeats the parameter sets between the slices of a keyframe.
+        may_lead = not self._frame or timestamp != self._timestamp
+        if self.codec.frame_start.match(piece) or (may_lead and self.codec.leading.match(piece)):
             if self._has_slice():
                 self._finish()
         elif not self._frame:
@@ -64,7 +66,7 @@ class Assembler:
             return
         elif self._is_marked:
             self._marks_mislead = True
-        if not self._frame or timestamp != self._timestamp:
+        if not self._frame or may_lead:
             self._timestamp, self._arrived_ns = timestamp, arrived_ns
         self._frame += piece
         if len(self._frame) > _MOST_FRAME_BYTES:
@@ -90,7 +92,11 @@ class Assembler:
     def _finish(self) -> None:
         data = bytes(self._frame)
         first_slice = self.codec.slice.search(data)
-        is_keyframe = bool(first_slice and self.codec.keyframe.match(data, first_slice.start()))
+        if not first_slice or not self.codec.frame_start.match(data, first_slice.start()):
+            self._marks_mislead |= not self._after_loss
+            self.lose()
+            return
+        is_keyframe = bool(self.codec.keyframe.match(data, first_slice.start()))
         if self._is_marked:
             self._frames_to_trust = 0 if is_keyframe else max(0, self._frames_to_trust - 1)
         sent_ns, stamp_ns = self._clock.place(self._timestamp, self._arrived_ns)

@@ -1,7 +1,7 @@
 """Tells the units of H.264 and H.265 apart. Each pattern takes bytes in which a start code precedes every unit."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 START_CODE = b'\0\0\1'
@@ -14,7 +14,9 @@ class Codec(NamedTuple):
     slice: re.Pattern[bytes]
     keyframe: re.Pattern[bytes]
     frame_start: re.Pattern[bytes]
-    """A unit that cannot follow a slice of its own frame."""
+    """A frame's first slice, or the delimiter before it."""
+    leading: re.Pattern[bytes]
+    """Parameter sets and supplemental information, which precede a slice."""
     announcement: re.Pattern[bytes]
     """A parameter set that no unit of the other codec resembles."""
 
@@ -32,33 +34,47 @@ def _h265_header(*kinds: int) -> bytes:
     return _one_of(kind << 1 for kind in kinds) + _one_of(range(1, 8))
 
 
-def _codec(name: str, title: str, slices: bytes, keyframes: bytes, leading: bytes, announcement: bytes) -> Codec:
-    first_slice = slices + _one_of(range(0x80, 0x100))  # in both codecs, its first bit is set
+def _codec(
+    name: str,
+    title: str,
+    header: Callable[..., bytes],
+    slices: Iterable[int],
+    keyframes: Iterable[int],
+    leading: Iterable[int],
+    delimiter: int,
+    announcement: bytes,
+) -> Codec:
+    """The numbers are the unit types in table 7-1 of either standard."""
+    first_slice = header(*slices) + _one_of(range(0x80, 0x100))  # in both codecs, its first bit is set
     return Codec(
         name,
         title,
-        slice=re.compile(START_CODE + slices),
-        keyframe=re.compile(START_CODE + keyframes),
-        frame_start=re.compile(b'\0*' + START_CODE + b'(?:' + first_slice + b'|' + leading + b')'),
+        slice=re.compile(START_CODE + header(*slices)),
+        keyframe=re.compile(START_CODE + header(*keyframes)),
+        frame_start=re.compile(b'\0*' + START_CODE + b'(?:' + first_slice + b'|' + header(delimiter) + b')'),
+        leading=re.compile(b'\0*' + START_CODE + header(*leading)),
         announcement=re.compile(START_CODE + announcement, re.DOTALL),
     )
 
 
 _H264_PROFILES = (44, 66, 77, 88, 100, 110, 122, 244)
-# The leading units are supplemental information, parameter sets and the delimiter (table 7-1 of either standard).
 H264 = _codec(
     'h264',
     'H.264',
-    slices=_h264_header(1, 5),
-    keyframes=_h264_header(5),
-    leading=_h264_header(6, 7, 8, 9),
+    _h264_header,
+    slices=(1, 5),
+    keyframes=(5,),
+    leading=(6, 7, 8),
+    delimiter=9,
     announcement=_h264_header(7) + _one_of(_H264_PROFILES),
 )
 H265 = _codec(
     'hevc',
     'H.265',
-    slices=_h265_header(*range(32)),
-    keyframes=_h265_header(*range(16, 24)),
-    leading=_h265_header(32, 33, 34, 35, 39),
+    _h265_header,
+    slices=range(32),
+    keyframes=range(16, 24),
+    leading=(32, 33, 34, 39),
+    delimiter=35,
     announcement=_h265_header(32) + b'..\xff\xff',
 )

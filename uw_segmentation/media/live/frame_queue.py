@@ -20,11 +20,12 @@ class FrameQueue:
         self._activity = activity
         self._waiting: deque[CodedFrame] = deque()
         self._changed = threading.Condition()
+        self._newest_taken_ns = 0
 
     def put(self, frame: CodedFrame) -> None:
         with self._changed:
             self._activity.count('frame')
-            lag_ns = frame.stamp_ns - self._waiting[0].stamp_ns if self._waiting else 0
+            lag_ns = frame.stamp_ns - self._front_ns() if self._waiting else 0
             can_start_here = frame.is_keyframe and lag_ns > _LATE_NS
             if can_start_here or lag_ns > _HOPELESS_NS or len(self._waiting) >= _MOST_WAITING:
                 self._activity.count('dropped', len(self._waiting))
@@ -35,9 +36,16 @@ class FrameQueue:
 
     def take(self, timeout_s: float) -> CodedFrame | None:
         with self._changed:
-            return self._waiting.popleft() if self._changed.wait_for(lambda: self._waiting, timeout_s) else None
+            if not self._changed.wait_for(lambda: self._waiting, timeout_s):
+                return None
+            self._newest_taken_ns = self._front_ns()
+            return self._waiting.popleft()
 
     def is_behind(self) -> bool:
         """Whether the next frame is late already, so that no time should be spent on the picture before it."""
         with self._changed:
-            return bool(self._waiting) and time.monotonic_ns() - self._waiting[0].stamp_ns > _LATE_NS
+            return bool(self._waiting) and time.monotonic_ns() - self._front_ns() > _LATE_NS
+
+    def _front_ns(self) -> int:
+        """The time of the next frame. A B-frame's own stamp is older, without its being late."""
+        return max(self._waiting[0].stamp_ns, self._newest_taken_ns)

@@ -6,21 +6,12 @@ One thread receives, so that no packet is lost while the caller's thread decodes
 import contextlib
 import threading
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
-import av
-
-from ...core.clock import SECOND_NS
-from ...core.types import Image
-from ..images import BadFrame, Decoder
-from ..packets import PacketDecoder, has_picture, undecodable
-from ..settings import DecodeSettings
-from ..source import Capture
 from . import rtsp
 from .activity import Activity
 from .address import RTSP_PORTS, Address, is_sdp_file, parse_url, without_password
 from .assembly import Bitstream, CodedFrame
+from .decoding import Picture, decode
 from .frame_queue import FrameQueue
 from .listening import POLL_S, listen
 from .sdp import read_sdp_file
@@ -28,16 +19,6 @@ from .senders import Senders
 from .settings import LiveSettings
 
 _RETRY_S, _RETRY_LOGIN_S = 0.5, 15.0
-# A decoder may still hold pictures from before an outage. Those that are older than this are of no use.
-_STALE_NS = SECOND_NS
-_LEAST_STEP_NS = 1_000_000
-
-
-class Picture(NamedTuple):
-    image: Image
-    """BGR."""
-    stamp_ns: int
-    """On the clock of `time.monotonic_ns`, and later than the last."""
 
 
 class LiveStream:
@@ -46,8 +27,6 @@ class LiveStream:
     def __init__(self, settings: LiveSettings) -> None:
         self.name = without_password(settings.input)
         self.activity = Activity()
-        self.codec = ''
-        """The title of the codec that is being decoded."""
         self._settings = settings
         self._described: Bitstream | None = None
         if is_sdp_file(settings.input):
@@ -69,38 +48,7 @@ class LiveStream:
 
     def pictures(self) -> Iterator[Picture]:
         """Ends with the `with` block. A caller that is too slow gets the newest pictures."""
-        last_ns = 0
-        for capture in self._decoded():
-            assert capture.received_ns is not None
-            if has_picture(capture) and self._queue.is_behind():
-                self.activity.count('dropped')
-                continue
-            try:
-                image = capture.load()
-            except BadFrame:
-                self.activity.count('bad')
-                continue
-            self.activity.count('picture')
-            last_ns = max(capture.received_ns, last_ns + _LEAST_STEP_NS)
-            yield Picture(image, last_ns)
-
-    def _decoded(self) -> Iterator[Capture]:
-        bitstream, stale_before_ns = None, 0
-        for frame in self._frames():
-            data = frame.data
-            if frame.bitstream is not bitstream:
-                bitstream, self.codec = frame.bitstream, frame.bitstream.codec.title
-                threads = self._settings.decoder_threads
-                decoder = PacketDecoder.for_topic(bitstream.codec.name, Decoder(DecodeSettings()), threads)
-                data = bitstream.parameter_sets + data
-                self.activity.count('stream')
-            if frame.after_loss:
-                decoder.mark_loss()
-                stale_before_ns = frame.stamp_ns - _STALE_NS
-            capture = Capture(Path(), frame.sent_ns, undecodable, received_ns=frame.stamp_ns)
-            for settled in decoder.feed(av.Packet(data), capture):
-                is_stale = (settled.received_ns or 0) < stale_before_ns
-                yield settled._replace(load=undecodable) if is_stale else settled
+        return decode(self._frames(), self._settings.decoder_threads, self.activity, self._queue.is_behind)
 
     def _frames(self) -> Iterator[CodedFrame]:
         while not self._stop.is_set():

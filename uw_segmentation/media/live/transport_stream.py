@@ -1,8 +1,10 @@
 """Reads MPEG-TS (ISO 13818-1). Datagrams go in; the frames of the first programme's video come out."""
 
 import contextlib
+from collections import deque
 from collections.abc import Iterator
 
+from ...core.clock import LONG_STEP_RATIO, SECOND_NS
 from .activity import Activity
 from .assembly import Assembler, Bitstream, Deliver
 from .codecs import H264, H265, START_CODE
@@ -19,8 +21,10 @@ _COUNTER_PERIOD = 16
 _IN_ERROR, _STARTS_UNIT = 0x80, 0x40
 _HAS_ADAPTATION, _HAS_PAYLOAD = 0x20, 0x10
 _HAS_CLOCK, _HAS_RARE_FIELDS = 0x10, 0x0F
-_HAS_TIMESTAMP = 0x80
-_CLOCK_BYTES = 6
+_HAS_TIMESTAMP, _HAS_DECODING_TIME = 0x80, 0x40
+_CLOCK_BYTES, _PES_HEADER_BYTES = 6, 9
+_PAUSE_NS = SECOND_NS // 100
+_RECENT_STEPS = 30
 
 
 def is_transport_stream(data: bytes) -> bool:
@@ -44,6 +48,12 @@ class TransportStream:
         self._timestamp = 0
         self._bytes_left = 0
         """Of the present PES packet; not positive if its length is not stated."""
+        self._arrived_ns = 0
+        self._may_be_spliced = False
+        """The packets paused within this frame. Their counter hides one long loss in sixteen, which joins this frame's
+        start to a later one's end. So the frame waits for the next, whose time shows whether frames are missing."""
+        self._decoding_time: int | None = None
+        self._steps: deque[int] = deque(maxlen=_RECENT_STEPS)
 
     def feed(self, datagram: bytes, arrived_ns: int) -> bool:
         """Return whether the datagram could be read as MPEG-TS."""
@@ -60,8 +70,8 @@ class TransportStream:
 
     def lose(self) -> None:
         """Something is missing before the next datagram."""
-        if self._assembler and self._previous:
-            self._assembler.lose()
+        if self._previous:
+            self._lose_video()
         self._rest = self._previous = b''
 
     def _read(self, packet: bytes, arrived_ns: int) -> None:
@@ -75,27 +85,45 @@ class TransportStream:
                     self._read_table(payload[1 + payload[0] :])
         elif self._assembler and pid == self._video_pid and packet != self._previous:  # one may be sent twice
             if self._previous and (packet[3] - self._previous[3]) % _COUNTER_PERIOD != 1:
-                self._assembler.lose()
+                self._lose_video()
             self._previous = packet
             self._read_video(self._assembler, packet, payload, arrived_ns)
 
     def _read_video(self, assembler: Assembler, packet: bytes, payload: bytes, arrived_ns: int) -> None:
-        size = len(payload)
-        if packet[1] & _STARTS_UNIT:
-            if not payload.startswith(START_CODE) or size < 9 or size < 9 + payload[8]:
-                assembler.lose()
-                return
-            length = _number(payload, 4)
-            self._bytes_left = length and 6 + length
-            if payload[7] & _HAS_TIMESTAMP:
-                bits = int.from_bytes(payload[9:14], 'big')  # 3, 15 and 15 bits, each followed by a marker
-                self._timestamp = (bits >> 33 & 7) << 30 | (bits >> 17 & 0x7FFF) << 15 | bits >> 1 & 0x7FFF
-            payload = payload[9 + payload[8] :]
+        size, paused = len(payload), arrived_ns - self._arrived_ns > _PAUSE_NS
+        self._arrived_ns = arrived_ns
+        if not packet[1] & _STARTS_UNIT:
+            self._may_be_spliced |= paused
+        elif size < _PES_HEADER_BYTES or size < _PES_HEADER_BYTES + payload[8] or not payload.startswith(START_CODE):
+            self._lose_video()
+            return
+        else:
+            self._read_pes_header(payload)
+            payload = payload[_PES_HEADER_BYTES + payload[8] :]
         if payload:
             assembler.add(payload, self._timestamp, arrived_ns)
-        if self._bytes_left == size if self._bytes_left > 0 else _is_padded(packet):
+        if self._bytes_left == size if self._bytes_left > 0 else _is_padded(packet) and not self._may_be_spliced:
             assembler.mark_end()
         self._bytes_left -= size
+
+    def _read_pes_header(self, header: bytes) -> None:
+        if header[7] & _HAS_TIMESTAMP:
+            self._timestamp = _timestamp(header[9:14])
+            decoding_time = _timestamp(header[14:19]) if header[7] & _HAS_DECODING_TIME else self._timestamp
+            if self._decoding_time is not None:
+                step = decoding_time - self._decoding_time
+                is_long = step > LONG_STEP_RATIO * max(self._steps, default=step)
+                self._steps.append(step)
+                if is_long and self._may_be_spliced:
+                    self._lose_video()
+            self._decoding_time = decoding_time
+        length = _number(header, 4)
+        self._bytes_left, self._may_be_spliced = length and 6 + length, False
+
+    def _lose_video(self) -> None:
+        if self._assembler:
+            self._assembler.lose()
+        self._decoding_time = None
 
     def _read_table(self, table: bytes) -> None:
         table = table[: 3 + (_number(table, 1) & _LENGTH_MASK) - _CHECKSUM_BYTES]
@@ -116,6 +144,12 @@ class TransportStream:
 
 def _number(data: bytes, position: int) -> int:
     return data[position] << 8 | data[position + 1]
+
+
+def _timestamp(field: bytes) -> int:
+    """3, 15 and 15 bits, each followed by a marker bit."""
+    bits = int.from_bytes(field, 'big')
+    return (bits >> 33 & 7) << 30 | (bits >> 17 & 0x7FFF) << 15 | bits >> 1 & 0x7FFF
 
 
 def _elementary_streams(table: bytes) -> Iterator[tuple[int, int]]:

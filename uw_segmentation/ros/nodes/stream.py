@@ -19,9 +19,10 @@ from ...core.clock import SECOND_NS
 from ...media.live.activity import Event
 from ...media.live.address import without_password
 from ...media.live.calibration import Calibration, read_calibration
+from ...media.live.decoding import Picture
 from ...media.live.diagnosis import Level, diagnose
 from ...media.live.settings import LiveSettings
-from ...media.live.stream import LiveStream, Picture
+from ...media.live.stream import LiveStream
 from ..messages import IMAGE_DEPTH, header_at, raw_message, status_message
 from ..transport import shared_memory_shortage
 from .base import LOG_INTERVAL_S, BaseNode
@@ -90,7 +91,7 @@ class StreamNode(BaseNode):
         if (size := (image.shape[1], image.shape[0])) != self._size:
             fitted = self._calibration and self._calibration.resized(*size)
             self._info, self._size = _info_message(fitted) if fitted else None, size
-            self.get_logger().info(f'Receiving {self._stream.codec} at {size[0]}×{size[1]}.')
+            self.get_logger().info(f'Receiving {picture.codec} at {size[0]}×{size[1]}.')
         age_ns = time.monotonic_ns() - picture.stamp_ns
         header = header_at(max(0, self.get_clock().now().nanoseconds - age_ns), self._frame_id)
         if self._infos and self._info:
