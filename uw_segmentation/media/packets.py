@@ -184,6 +184,8 @@ class PacketDecoder:
                 if self._marks_damage and picture.is_corrupt:
                     load = undecodable
                 capture = capture._replace(load=load, pixel_aspect=self._upright_pixel_aspect(picture))
+                if has_picture(capture):
+                    capture = capture._replace(picture=picture)
             yield capture
 
     def _stamps_are_reordered(self) -> bool:

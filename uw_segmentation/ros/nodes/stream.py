@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rcl_interfaces.msg import ParameterDescriptor
+from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CameraInfo
 from sensor_msgs.msg import Image as RawImage
 
@@ -23,9 +22,10 @@ from ...media.live.decoding import Picture
 from ...media.live.diagnosis import Level, diagnose
 from ...media.live.settings import LiveSettings
 from ...media.live.stream import LiveStream
-from ..messages import IMAGE_DEPTH, header_at, raw_message, status_message
+from ..messages import IMAGE_DEPTH, header_at, raw_message
 from ..transport import shared_memory_shortage
 from .base import LOG_INTERVAL_S, BaseNode
+from .optics import sibling_topic
 
 _REPORT_INTERVAL_S = 1.0
 _LEVELS = {'ok': DiagnosticStatus.OK, 'warn': DiagnosticStatus.WARN, 'error': DiagnosticStatus.ERROR}
@@ -42,9 +42,9 @@ _BYTES_PER_PIXEL = 3
 
 
 class StreamNode(BaseNode):
-    def redeclare(self, name: str, value: Any, descriptor: ParameterDescriptor) -> None:
+    def shown(self, name: str, value: Any) -> Any:
         """Anyone on the network can read a parameter, and bags record its events."""
-        super().redeclare(name, without_password(value) if name == 'input' else value, descriptor)
+        return without_password(value) if name == 'input' else value
 
     def run(self) -> None:
         settings = self.declare_settings(LiveSettings)
@@ -52,9 +52,8 @@ class StreamNode(BaseNode):
         url = settings.camera_info_url
         self._calibration = read_calibration(_calibration_path(url)) if url else None
         self._stream = LiveStream(settings)
-        self._images = self.create_publisher(RawImage, 'image_raw', IMAGE_DEPTH)
-        self._infos = self.create_publisher(CameraInfo, self._info_topic(), IMAGE_DEPTH) if url else None
-        self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self._images = self.publisher(RawImage, 'image_raw', IMAGE_DEPTH)
+        self._infos = self.publisher(CameraInfo, self._info_topic(), IMAGE_DEPTH) if url else None
         self._size = (0, 0)
         self._info: CameraInfo | None = None
         self._latencies_ms: list[float] = []
@@ -64,13 +63,11 @@ class StreamNode(BaseNode):
         self.every(_REPORT_INTERVAL_S, self._report)
         self.get_logger().info(f'Waiting for video from {self._stream.name}.')
 
-        worker = threading.Thread(target=self._work, daemon=True)
         with self._stream:
-            worker.start()
+            self.in_thread(self._work)
             try:
-                while worker.is_alive():
+                while True:
                     self.spin_once()
-                raise ValueError('Decoding stopped on the error above.')
             finally:
                 self._publishing.acquire()  # never released, so that nothing is published while the node is destroyed
 
@@ -78,7 +75,7 @@ class StreamNode(BaseNode):
         """Beside the images, where image_transport looks for it, unless it is remapped itself."""
         if self.resolve_topic_name('camera_info') != self.resolve_topic_name('camera_info', only_expand=True):
             return 'camera_info'
-        return self.resolve_topic_name('image_raw').rpartition('/')[0] + '/camera_info'
+        return sibling_topic(self.resolve_topic_name('image_raw'))
 
     def _work(self) -> None:
         for picture in self._stream.pictures():
@@ -93,7 +90,7 @@ class StreamNode(BaseNode):
             self._info, self._size = _info_message(fitted) if fitted else None, size
             self.get_logger().info(f'Receiving {picture.codec} at {size[0]}×{size[1]}.')
         age_ns = time.monotonic_ns() - picture.stamp_ns
-        header = header_at(max(0, self.get_clock().now().nanoseconds - age_ns), self._frame_id)
+        header = header_at(max(0, self.now_ns() - age_ns), self._frame_id)
         if self._infos and self._info:
             self._info.header = header
             self._infos.publish(self._info)
@@ -103,10 +100,7 @@ class StreamNode(BaseNode):
 
     def _report(self) -> None:
         level, text = self._diagnosis()
-        header = header_at(self.get_clock().now().nanoseconds, '')
-        message = status_message(header, self.resolve_topic_name('~')[1:], self._figures(), text, _LEVELS[level])
-        message.status[0].hardware_id = self._stream.name
-        self._diagnostics.publish(message)
+        self.diagnose(_LEVELS[level], text, self._figures(), self._stream.name)
         self._log(level, text)
 
     def _diagnosis(self) -> tuple[Level, str]:
