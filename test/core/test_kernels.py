@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 
 import cv2
@@ -27,3 +29,10 @@ def test_opencv_gets_no_more_threads_than_there_are_cores():
             assert cv2.getNumThreads() == expected
     finally:
         cv2.setNumThreads(before)
+
+
+def test_an_old_coverage_does_not_keep_numba_from_loading(tmp_path):
+    (tmp_path / 'coverage.py').write_text('from types import SimpleNamespace\ntypes = SimpleNamespace()\n')
+    for first in ('', 'import coverage;'):
+        script = f'{first}import uw_segmentation.core.kernels, coverage; assert coverage.types'
+        subprocess.run([sys.executable, '-c', script], cwd=tmp_path, check=True)

@@ -13,10 +13,14 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+from live_senders import HOST, ffmpeg, free_port, in_band, make_clip
 
 pytest.importorskip('launch_ros', reason='needs a ROS 2 installation with ros2 launch')
 
+from geometry_msgs.msg import Vector3Stamped
+from lifecycle_msgs.srv import GetState
 from rig import Camera, picture
+from sensor_msgs.msg import Image
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = ROOT / 'examples'
@@ -266,3 +270,46 @@ def test_a_replay_that_is_stopped_finishes_no_experiment(rig, tmp_path):
         launched.started('replay_node')[0].terminate()
         assert rig.exit_status(launched.process) == 1
     assert not (tmp_path / 'out' / 'summary.json').exists()
+
+
+CALIBRATION = """
+image_width: 160
+image_height: 96
+camera_matrix: {rows: 3, cols: 3, data: [100, 0, 79.5, 0, 100, 47.5, 0, 0, 1]}
+distortion_model: plumb_bob
+distortion_coefficients: {rows: 1, cols: 5, data: [0, 0, 0, 0, 0]}
+"""
+
+
+@pytest.mark.parametrize('topics', [{'name': 'otsu'}, {'image_topic': 'bow/video', 'camera_info_topic': 'lens'}])
+def test_live_video_gives_masks_and_its_calibration_gives_bearings(rig, tmp_path, topics):
+    (tmp_path / '1e3').write_text(CALIBRATION)
+    port, clip = free_port(), make_clip(tmp_path, count=300)
+    masks, bearings = rig.listen('otsu/mask', Image), rig.listen('otsu/bearing', Vector3Stamped)
+    live = {'input': f'rtp://{HOST}:{port}', 'camera_info_url': '1e3', 'frame_id': 'bow'}
+    command = launch('segmentation', method='otsu', namespace=rig.namespace, **live, **topics)
+    lens = topics.get('camera_info_topic', 'otsu/camera_info')
+    with Launch(command, tmp_path) as launched:
+        rig.until(lambda: rig.node.count_subscribers(lens) and rig.node.count_publishers(lens))
+        with ffmpeg(clip, port, 'rtp', *in_band(clip)):
+            rig.until(lambda: masks and bearings)
+    assert (masks[0].width, masks[0].header.frame_id, launched.process.returncode) == (160, 'bow', 0)
+
+
+def test_no_log_holds_a_password(rig, tmp_path):
+    url = f'rtsp://pilot:hunter2@{HOST}:{free_port()}/video'
+    with Launch(launch('segmentation', method='otsu', input=url, namespace=rig.namespace), tmp_path) as launched:
+        rig.until(lambda: f'pilot:***@{HOST}' in launched.log)
+        launched.started('stream_node')[0].kill()  # launch logs the command of a process that dies
+        assert rig.exit_status(launched.process) == 1
+    mistaken = finish(launch('segmentation', image_topic=url))
+    logs = [mistaken.stdout, *(file.read_text() for file in tmp_path.rglob('*.log'))]
+    assert 'is no topic' in mistaken.stdout
+    assert len(logs) > 2
+    assert not [log for log in logs if 'hunter2' in log]
+
+
+def test_without_autostart_the_node_waits_for_a_lifecycle_manager(rig, tmp_path):
+    with Launch(launch('segmentation', method='otsu', autostart=False, namespace=rig.namespace), tmp_path):
+        assert rig.call('otsu/get_state', GetState).current_state.label == 'unconfigured'
+        assert Camera(rig, 'otsu').get('autostart') is False

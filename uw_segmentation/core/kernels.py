@@ -4,17 +4,38 @@ Kernels release the GIL and run on bands of rows in plain threads. Numba's own `
 used: depending on its threading layer it aborts on concurrent calls or kills forked children.
 """
 
+import contextlib
 import functools
 import os
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import cv2
-import numba
 from numpy.typing import NDArray
 
 from .private_folder import private_folder
+
+
+@contextlib.contextmanager
+def _without_coverage() -> Iterator[None]:
+    """Numba imports `coverage` wherever it is installed, and fails on releases such as Ubuntu 24.04's 7.4.
+
+    It needs it only under NUMBA_JIT_COVERAGE.
+    """
+    loaded = sys.modules.get('coverage')
+    sys.modules['coverage'] = None  # type: ignore[assignment]  # this makes its import fail
+    try:
+        yield
+    finally:
+        del sys.modules['coverage']
+        if loaded:
+            sys.modules['coverage'] = loaded
+
+
+with contextlib.nullcontext() if os.environ.get('NUMBA_JIT_COVERAGE') else _without_coverage():
+    import numba
 
 Function = TypeVar('Function', bound=Callable[..., Any])
 Array = TypeVar('Array', bound=NDArray[Any])

@@ -42,4 +42,5 @@ def resized(image: Image, size: tuple[int, int]) -> Image:
     if image.shape[:2] == (1, 1):  # OpenCV 4.5 cannot resize a single pixel
         image = image.repeat(2, axis=1)
     must_average = image.shape[1] > _MAX_INTERPOLATED_SHRINK * size[0]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if must_average else cv2.INTER_LINEAR)
+    # INTER_LINEAR rounds differently on Arm, and one grey value can move a valley of the histogram, and so the levels.
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if must_average else cv2.INTER_LINEAR_EXACT)
