@@ -175,6 +175,13 @@ def test_noise_and_mangled_packets_stop_nothing(sent, codec, sender):
     assert {clip.place_of(picture.image) for picture in pictures[-COUNT:]} >= set(ALL[:-1])
 
 
+def test_joining_between_keyframes_is_no_fault(sent):
+    clip, datagrams = sent('h264', 'mpegts')
+    receiver = Receiver(datagrams[5:])
+    assert receiver.places(clip)[:20] == ALL[KEYFRAME_INTERVAL:][:20]
+    assert diagnose(receiver.activity, 'camera') == ('ok', 'Running.')
+
+
 def test_diagnostics_say_why_packets_give_no_picture(sent):
     _, datagrams = sent()
     first_keyframe_ends = next(place for place, each in enumerate(datagrams) if parse_packet(each, 0).is_marked)

@@ -118,9 +118,8 @@ def test_an_rtsp_server_may_start_late_and_return_with_another_codec_and_transpo
 def test_an_rtsp_session_is_kept_alive(clips):
     clip, port = make_clip(clips, count=4 * COUNT, size=(96, 64)), free_port(socket.SOCK_STREAM)
     server = rtsp_server(clip, port, '--only-udp', '--session-seconds', 2)
-    with server, receiving(f'rtsp://{HOST}:{port}/video') as (stream, pictures):
-        until(lambda: pictures and clip.place_of(pictures[-1].image) > 3 * COUNT)
-        assert stream.activity.totals['stream'] == 1
+    with server, receiving(f'rtsp://{HOST}:{port}/video') as (_, pictures):
+        assert until(lambda: pictures and clip.place_of(pictures[-1].image) > 3 * COUNT)  # a new session starts over
 
 
 @pytest.mark.parametrize('method', ['--basic', '--digest'])

@@ -12,7 +12,8 @@ Event = Literal[
     'picture',  # whole, and handed on
     'bad',  # a frame that gave no whole picture
     'dropped',  # a frame that was left out to stay on the newest
-    'stream',  # a new sender or codec
+    'damage',  # a bad frame, after the same sender had given a whole picture
+    'unusable',  # a packet that holds no video that we know
     'second_sender',
 ]
 
@@ -23,14 +24,17 @@ class Activity:
         self._last_at: dict[Event, float] = dict.fromkeys(get_args(Event), -math.inf)
         self.failure = ''
         """Why nothing can be received at present."""
-        self.unusable = ''
-        """Why the packets or frames that came last could not be used."""
+        self.why_unusable = ''
         self.buffer_advice = ''
         """What to do about lost packets, if the system's receive buffer is small."""
 
     def count(self, event: Event, times: int = 1) -> None:
         self.totals[event] += times
         self._last_at[event] = time.monotonic()
+
+    def refuse(self, reason: str) -> None:
+        self.why_unusable = reason
+        self.count('unusable')
 
     def seconds_since(self, event: Event) -> float:
         """Infinite if it never happened."""

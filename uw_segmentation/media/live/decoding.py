@@ -36,10 +36,9 @@ def decode(
     for frame in frames:
         data = frame.data
         if frame.bitstream is not bitstream:
-            bitstream = frame.bitstream
+            bitstream, has_begun = frame.bitstream, False
             decoder = PacketDecoder.for_topic(bitstream.codec.name, Decoder(DecodeSettings()), threads)
             data = bitstream.parameter_sets + data
-            activity.count('stream')
         if frame.after_loss:
             decoder.mark_loss()
             stale_before_ns = frame.stamp_ns - _STALE_NS
@@ -50,7 +49,10 @@ def decode(
                 activity.count('dropped')
             elif stamp_ns < stale_before_ns or (image := _image(capture)) is None:
                 activity.count('bad')
+                if has_begun:
+                    activity.count('damage')
             else:
+                has_begun = True
                 activity.count('picture')
                 last_ns = max(stamp_ns, last_ns + _LEAST_STEP_NS)
                 yield Picture(image, last_ns, bitstream.codec.title)

@@ -25,6 +25,8 @@ def diagnose(activity: Activity, name: str) -> tuple[Level, str]:
         if not activity.totals['packet']:
             return 'error', f'No packets from {name} yet. Is the sender running, and sending to this computer?'
         return 'error', f'The packets from {name} have stopped. Waiting for the sender to return.'
+    if recently('unusable') and not recently('frame'):
+        return 'error', activity.why_unusable
     level: Level = 'warn' if recently('picture') else 'error'
     if recently('dropped'):
         return level, _OVERLOADED
@@ -32,11 +34,11 @@ def diagnose(activity: Activity, name: str) -> tuple[Level, str]:
     if recently('loss') or activity.seconds_since('loss') < activity.seconds_since('picture'):
         return level, f'Packets were lost: pictures are held back until they are whole again.{activity.buffer_advice}'
     if not recently('frame'):
-        return 'error', activity.unusable or 'Packets arrive, but they hold no video.'
+        return 'error', 'Packets arrive, but they hold no video.'
     if not recently('picture'):
         return 'error', f'Video arrives, but no whole picture: waiting for a keyframe. {_KEYFRAME_ADVICE}'
     if recently('second_sender'):
         return 'warn', f'A second sender reaches {name}, and is ignored. Give each camera a port of its own.'
-    if recently('bad') and activity.seconds_since('stream') > RECENT_S:
+    if recently('damage'):
         return 'warn', 'Some frames are damaged: pictures are held back until they are whole again.'
     return 'ok', 'Running.'

@@ -52,6 +52,8 @@ def listen(address: Address, senders: Senders, activity: Activity, stop: threadi
     except OSError as error:
         advice = _ADVICE.get(error.errno or 0, '')
         raise OSError(f'Cannot listen on {address.endpoint}: {error.strerror}.{advice}') from error
+    except UnicodeError as error:
+        raise OSError(f'Cannot listen on {address.endpoint}: that is no host name.') from error
     activity.failure = ''
     with receiver:
         while not stop.is_set():

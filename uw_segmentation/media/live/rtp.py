@@ -109,7 +109,7 @@ class RtpStream:
             if is_other and any(map(codec.announcement.match, unwrap(packet.payload))):
                 self._assembler = Assembler(Bitstream(codec), self._deliver, self._activity)
         if not self._assembler:
-            self._activity.unusable = _NO_PARAMETER_SETS
+            self._activity.refuse(_NO_PARAMETER_SETS)
             return
         for piece in _UNWRAPPERS[self._assembler.codec](packet.payload):
             self._assembler.add(piece, packet.timestamp, packet.arrived_ns)

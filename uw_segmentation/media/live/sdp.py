@@ -45,7 +45,7 @@ def parse_sdp(content: bytes) -> Description:
     """The first video that can be decoded. Raises `ValueError` with a clause that says why there is none."""
     if len(content) > MOST_DESCRIPTION_BYTES:
         raise ValueError(f'it is larger than the limit of {MOST_DESCRIPTION_BYTES >> 10} KiB.')
-    text = '\n'.join(line.strip() for line in content.decode('utf-8-sig').splitlines())
+    text = '\n'.join(line.strip() for line in content.decode('utf-8-sig', errors='replace').splitlines())
     session, *sections = re.split(r'^m=', text, flags=re.MULTILINE)
     offered = []
     for section in sections:

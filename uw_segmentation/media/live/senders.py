@@ -48,7 +48,7 @@ class Senders:
             self._rtp[packet.source].feed(packet)
             self._hear(packet.source)
         else:
-            self._activity.unusable = 'The packets are neither RTP nor MPEG-TS.'
+            self._activity.refuse('The packets are neither RTP nor MPEG-TS.')
 
     def _admit(
         self, readers: dict[Hashable, Reader], sender: Hashable, create: Callable[[Deliver, Activity], Reader]

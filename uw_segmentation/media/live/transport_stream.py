@@ -139,7 +139,7 @@ class TransportStream:
                         self._video_pid, self._previous = pid, b''
                     return
             self._assembler = None
-            self._activity.unusable = 'The MPEG-TS stream holds neither H.264 nor H.265.'
+            self._activity.refuse('The MPEG-TS stream holds neither H.264 nor H.265.')
 
 
 def _number(data: bytes, position: int) -> int:
