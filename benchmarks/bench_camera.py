@@ -54,7 +54,7 @@ class Camera:
         self.latencies_ms: list[float] = []
         self._frames, self._last_mask_stamp = itertools.cycle(frames), 0
         namespace = f'/camera{next(_CAMERA_NUMBERS)}'
-        node = rclpy.create_node('camera', namespace=namespace, start_parameter_services=False)
+        self.node = node = rclpy.create_node('camera', namespace=namespace, start_parameter_services=False)
         stack.callback(node.destroy_node)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(node)

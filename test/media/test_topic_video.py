@@ -55,7 +55,7 @@ def clock(monkeypatch):
 
 
 def test_a_burst_and_a_change_of_codec_lose_nothing(clock):
-    assert [type(outcome) for outcome in decode(['h264', 'h265'])] == [bytes] * 2 * COUNT
+    assert [type(outcome) for outcome in decode(['h264', 'h265', 'vp9'])] == [bytes] * 3 * COUNT
 
 
 def test_a_decoder_that_is_seconds_behind_catches_up_and_shows_no_smear(clock):

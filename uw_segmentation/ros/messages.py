@@ -11,6 +11,7 @@ from sensor_msgs.msg import CompressedImage
 from sensor_msgs.msg import Image as RawImage
 from std_msgs.msg import Header
 
+from ..core.clock import SECOND_NS
 from ..core.types import Image
 from ..media.images import Decoder
 
@@ -19,17 +20,16 @@ ImageMessage: TypeAlias = RawImage | CompressedImage
 # Publishers are reliable but keep only this many messages, so a stalled subscriber never holds one up.
 IMAGE_DEPTH, METRICS_DEPTH = 5, 100
 
-_SECOND_NS = 10**9
 _JPEG_QUALITY = 85
 
 
 def stamp_ns(header: Header) -> int:
-    return int(header.stamp.sec * _SECOND_NS + header.stamp.nanosec)
+    return int(header.stamp.sec * SECOND_NS + header.stamp.nanosec)
 
 
 def header_at(nanoseconds: int, frame_id: str) -> Header:
     header = Header(frame_id=frame_id)
-    header.stamp.sec, header.stamp.nanosec = divmod(nanoseconds, _SECOND_NS)
+    header.stamp.sec, header.stamp.nanosec = divmod(nanoseconds, SECOND_NS)
     return header
 
 

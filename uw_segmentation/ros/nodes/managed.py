@@ -10,11 +10,11 @@ from lifecycle_msgs.srv import ChangeState
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNodeMixin, TransitionCallbackReturn
 
+from ...core.clock import SECOND_NS
 from .base import TICK_S, BaseNode
 
 # A node that is not active wakes only to notice Ctrl-C.
 _RESTING_TICK_S = 0.5
-_SECOND_NS = 10**9
 
 
 class ManagedNode(LifecycleNodeMixin, BaseNode):
@@ -103,7 +103,7 @@ class ManagedNode(LifecycleNodeMixin, BaseNode):
 
     def _set_active(self, active: bool) -> None:
         self.active = active
-        self._ticker.timer_period_ns = round((TICK_S if active else _RESTING_TICK_S) * _SECOND_NS)
+        self._ticker.timer_period_ns = round((TICK_S if active else _RESTING_TICK_S) * SECOND_NS)
         self._ticker.reset()
 
 

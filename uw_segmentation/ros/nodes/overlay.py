@@ -15,7 +15,7 @@ from std_msgs.msg import Header
 from ...core.result import Result, Track
 from ...core.types import Image
 from ...imaging.color.corrector import ColorCorrector
-from ...imaging.drawing import overlay
+from ...imaging.drawing import as_bgr, overlay
 from ..messages import IMAGE_DEPTH, jpeg_message, raw_message, stamp_ns
 from .backlog import Backlog
 from .base import BaseNode
@@ -100,15 +100,18 @@ def _shrunk(frame: Image, longer_side: int) -> Image:
     if not 0 < scale < 1:
         return frame
     size = max(1, round(width * scale)), max(1, round(height * scale))
-    return cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+    # Halving averages as INTER_AREA does, in a third of the time.
+    while frame.shape[1] > 2 * size[0] and len(frame) > 1:
+        frame = cv2.resize(frame, None, fx=0.5, fy=0.5)
+    return cv2.resize(frame, size)
 
 
 def _draw(image: Image, shot: _Shot) -> Image:
-    """Every track with its id, and a frame around the target."""
-    picture = overlay(image, shot.result)
+    """Every track with its id, and a frame around the target, which is drawn into `image` itself."""
+    picture = as_bgr(image)
     if shot.target:
         scale = np.divide(picture.shape[1::-1], shot.result.mask.shape[::-1])
         corner, size = np.reshape(shot.target.box, (2, 2)) * scale
         corners = np.rint([corner - _TARGET_MARGIN, corner + size + _TARGET_MARGIN]).astype(int).tolist()
         cv2.rectangle(picture, *map(tuple, corners), _TARGET_COLOR)
-    return picture
+    return overlay(picture, shot.result)
