@@ -12,7 +12,7 @@ from .core.clock import Clock
 from .core.kernels import read_only
 from .core.motion import MOTION_METRICS
 from .core.parameters import declared, differences, resolve, revised
-from .core.result import Result, Track
+from .core.result import Result
 from .core.stopwatch import Stopwatch
 from .core.types import Confidence, Image, Segmentation, Validity, WorkingFrame, checked_frame
 from .imaging.color.correction import Correction
@@ -21,12 +21,12 @@ from .imaging.drawing import as_bgr
 from .imaging.exposure import exposure
 from .imaging.ignore_mask import IgnoreMask
 from .imaging.planar import PlanarFrame
-from .imaging.regions import MASK_METRICS, Regions, measure
+from .imaging.regions import MASK_METRICS, Regions, default_min_area, measure
 from .imaging.resampling import shrink, shrink_factor, upsample
 from .imaging.visibility import Loss, Visibility
 from .methods.registry import METHODS, find_method
 from .methods.settings import PipelineSettings
-from .tracking.tracker import Tracker
+from .tracking.tracker import Sightings, Tracker
 
 # A mask with this share of foreground reports whatever covers the lens, and so does not call the view clear.
 _COVER_SHARE = 0.5
@@ -97,11 +97,11 @@ class Segmenter:
         watch.lap('learn')
         color = self._correction.metrics()
         watch.lap('color')
-        regions = measure(mask, self.settings.min_area)
+        regions = measure(mask, self.settings.min_area or default_min_area(mask.size))
         watch.lap('measure')
-        tracks = self._tracker.update(regions.objects, mask.shape, working.dt, bool(found.validity))
+        sightings = self._tracker.update(working, found, is_cut, regions.runs, self._factor, self.settings)
         watch.lap('track')
-        return self._result(mask, found, regions, tracks, color, watch)
+        return self._result(mask, found, regions, sightings, color, watch)
 
     def configure(self, settings: PipelineSettings | None = None, **parameters: Any) -> None:
         """Change parameters, keeping what was learned where that is possible. On an error nothing changes.
@@ -184,7 +184,7 @@ class Segmenter:
         mask: Image,
         found: Segmentation,
         regions: Regions,
-        tracks: list[Track],
+        sightings: Sightings,
         color: dict[str, float],
         watch: Stopwatch,
     ) -> Result:
@@ -192,7 +192,7 @@ class Segmenter:
         motion = found.camera_motion.scaled(self._factor) if found.camera_motion else None
         metrics = {
             **regions.metrics(),
-            'track_count': len(tracks),
+            'track_count': len(sightings.tracks),
             'valid': int(bool(found.validity)),
             'contrast': self._visibility.contrast,
             **(motion.metrics() if motion else {}),
@@ -200,9 +200,7 @@ class Segmenter:
             **color,
             'processing_ms': watch.total_ms,
         }
-        return Result(
-            mask, metrics, watch.stage_ms, regions.objects, found.validity, motion, tracks, self._tracker.hidden_ids
-        )
+        return Result(mask, metrics, watch.stage_ms, regions.objects, found.validity, motion, *sightings)
 
 
 def _is_covered(mask: Image, ignored: Image) -> bool:

@@ -1,6 +1,5 @@
 """What the pipeline gives its caller for each frame, in the input's pixels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +14,8 @@ from .types import Image, Validity
 ObjectTable = NDArray[np.float64]
 """A row for each object, in no order, with the columns below."""
 LEFT, TOP, WIDTH, HEIGHT, CENTROID_X, CENTROID_Y, AREA = range(7)
+OwnedRuns = NDArray[np.int64]
+"""The tracks' pixels, as stretches within rows: the track's id, y, the first x, and the x after the last."""
 
 
 class Object(NamedTuple):
@@ -45,10 +46,6 @@ class Track(NamedTuple):
     """From 0 to 1. It is 1 for an animal in full view, and less for one that the frame's edge or another one cuts."""
 
 
-def _whole_box(track: Track) -> Image:
-    return np.full(track.box[:1:-1], 255, np.uint8)
-
-
 @dataclass(frozen=True, eq=False)
 class Result:
     """What was found in one frame. Later frames leave it alone."""
@@ -67,7 +64,8 @@ class Result:
     """The confirmed tracks that this frame shows, largest first."""
     hidden_ids: frozenset[int] = frozenset()
     """The confirmed tracks that this frame does not show, but that may return. An id in neither place is gone."""
-    _pixels_of: Callable[[Track], Image] = field(default=_whole_box, repr=False)
+    _owned_runs: OwnedRuns | None = field(default=None, repr=False)
+    """Without them, a track is all the foreground in its box."""
 
     @cached_property
     def objects(self) -> list[Object]:
@@ -77,7 +75,12 @@ class Result:
     def mask_of(self, track: Track) -> Image:
         """The part of the mask that is one of `tracks`, cropped to that track's box."""
         left, top, width, height = track.box
-        return cv2.bitwise_and(self.mask[top : top + height, left : left + width], self._pixels_of(track))
+        if self._owned_runs is None:
+            return self.mask[top : top + height, left : left + width].copy()
+        pixels = np.zeros((height, width), np.uint8)
+        for y, first, end in (self._owned_runs[self._owned_runs[:, 0] == track.id, 1:] - (top, left, left)).tolist():
+            pixels[y, first:end] = 255
+        return pixels
 
     def outlines_of(self, track: Track) -> list[NDArray[np.int32]]:
         """A polygon around each piece of one of `tracks`, largest first: N×2 arrays of x and y in the frame."""

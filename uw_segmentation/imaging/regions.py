@@ -17,12 +17,26 @@ _CELLS = [f'{row}_{column}_fraction' for row in ('top', 'middle', 'bottom') for 
 _LARGEST = [f'largest_{name}_px' for name in ('x', 'y', 'width', 'height', 'centroid_x', 'centroid_y', 'area')]
 MASK_METRICS = ('foreground_fraction', 'object_count', *_LARGEST, *_CELLS)
 _COLUMN_COUNT = len(_LARGEST)
+_LEAST_OBJECT_AREA = 16
+_LEAST_OBJECT_SHARE = _LEAST_OBJECT_AREA / (640 * 360)
+
+
+class Runs(NamedTuple):
+    """A mask's foreground, as stretches within its rows."""
+
+    columns: NDArray[np.int32]
+    """N×2: each run's first column, and the one after its last."""
+    row_starts: NDArray[np.int32]
+    """The index of each row's first run, and then N."""
+    objects: NDArray[np.int32]
+    """Each run's row in the table of objects, or −1."""
 
 
 class Regions(NamedTuple):
     """What a mask holds."""
 
     objects: ObjectTable
+    runs: Runs
     largest_row: int
     foreground_fraction: float
     cell_fractions: NDArray[np.float64]
@@ -37,10 +51,20 @@ class Regions(NamedTuple):
         return dict(zip(MASK_METRICS, values, strict=True))
 
 
+def default_min_area(frame_area: int) -> int:
+    """The least area of an object, where the user has not chosen one."""
+    return max(_LEAST_OBJECT_AREA, round(_LEAST_OBJECT_SHARE * frame_area))
+
+
 def measure(mask: Image, min_area: int) -> Regions:
     """Regions smaller than `min_area` count as foreground, but are no objects."""
-    objects, largest_row, foreground_pixels, cell_fractions = _measure(mask, min_area)
-    return Regions(objects, largest_row, foreground_pixels / mask.size, cell_fractions)
+    columns, row_starts = _find_runs(mask)
+    objects, run_objects, largest_row, foreground_pixels, cell_fractions = _measure(
+        columns, row_starts, mask.shape[1], min_area
+    )
+    return Regions(
+        objects, Runs(columns, row_starts, run_objects), largest_row, foreground_pixels / mask.size, cell_fractions
+    )
 
 
 @inlined
@@ -85,10 +109,11 @@ def _find_runs(mask: Image) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
 
 
 @kernel
-def _measure(mask: Image, min_area: int) -> tuple[NDArray[np.float64], int, int, NDArray[np.float64]]:
+def _measure(
+    runs: NDArray[np.int32], row_start: NDArray[np.int32], width: int, min_area: int
+) -> tuple[ObjectTable, NDArray[np.int32], int, int, NDArray[np.float64]]:
     """Join the runs that touch by union-find, then sum up each set of runs in a row of the table."""
-    height, width = mask.shape
-    runs, row_start = _find_runs(mask)
+    height = len(row_start) - 1
     parent = np.empty(len(runs), np.int32)
     area = np.empty(len(runs), np.int32)
     cells = np.zeros(9)
@@ -153,4 +178,4 @@ def _measure(mask: Image, min_area: int) -> tuple[NDArray[np.float64], int, int,
         table[row, HEIGHT] -= table[row, TOP]
         table[row, CENTROID_X] /= table[row, AREA]
         table[row, CENTROID_Y] /= table[row, AREA]
-    return table[:count].copy(), largest, total, cells
+    return table[:count].copy(), parent, largest, total, cells

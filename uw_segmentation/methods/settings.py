@@ -19,6 +19,10 @@ class PipelineSettings(CorrectorSettings):
     ignore_mask: str = path_parameter(
         '', 'An image file, white where nothing counts as foreground: a gripper, the frame, a text overlay.'
     )
-    min_area: int = parameter(16, 'Smaller regions of the mask are not listed as objects.', unit='px²', minimum=1)
+    min_area: int = parameter(16, 'Smaller regions are no objects, and no tracks.', unit='px²', minimum=1)
+    track_score: float = parameter(
+        0.7, "The score, which is the method's mean confidence, that confirms a track.", minimum=0, maximum=1
+    )
+    track_patience: float = parameter(1.5, 'How long a hidden animal keeps its id.', unit='s', minimum=0, maximum=60)
 
     PRESETS = {'paper': {'working_size': 0}}

@@ -1,70 +1,119 @@
-"""Follows animals from frame to frame. Each frame's regions go in; the confirmed tracks that it shows come out."""
+"""Follows animals from frame to frame. What a method found in each frame goes in; that frame's tracks come out.
 
-import itertools
-import math
-from dataclasses import dataclass
+The tracker keeps a template of each animal. A frame's regions, here called pieces, are matched to the templates, shared
+out among the animals, and learned from. All that happens in a small picture; only the boxes are measured at full size.
+"""
 
-from ..core.result import AREA, Object, ObjectTable, Track, to_objects
+from typing import NamedTuple
 
-_CONFIRM_S, _PATIENCE_S = 0.15, 1.5
-_LEAST_AREA_SHARE = 0.0003
-_MOST_REGIONS = 100
-_CUT_OFF_COMPLETENESS = 0.5
+import numpy as np
+
+from ..core.kernels import read_only
+from ..core.motion import Floats
+from ..core.result import OwnedRuns, Track
+from ..core.types import Confidence, Image, Segmentation, Validity, WorkingFrame
+from ..imaging.regions import Runs, measure
+from ..imaging.resampling import shrink_factor
+from ..methods.settings import PipelineSettings
+from . import fragments, lives, templates
+from .matching import match
+from .ownership import share_out
+from .pieces import describe
+from .refinement import to_tracks
+from .state import ANIMAL
+
+MOST_ANIMALS = 250
+"""No more are followed at once, the hidden and the unconfirmed included. A label must fit in a byte."""
+# A larger working frame is thinned out to about this longer side.
+_SIZE = 320
+# A track needs this share of the frame's area, unless `min_area` says otherwise.
+_LEAST_AREA_SHARE = 0.0004
+# In the tracker's pixels: the least area of a track whatever the settings, and of a piece.
+_LEAST_AREA, _LEAST_PIECE = 2.0, 2
+# Frames that are further apart than this, and than the patience, have no continuity.
+_TIME_LAPSE_S = 1.5
+_STILL_FLOW = np.zeros((2, 6))
+_UNKNOWN = read_only(np.empty((0, 0), np.float32))
+"""The confidence of a method that has none."""
+_BLANK = np.zeros(1, ANIMAL)
 
 
-@dataclass
-class _Animal:
-    seen: Object
-    id: int = 0
-    velocity: tuple[float, float] = (0.0, 0.0)
-    age_s: float = 0.0
-    unseen_s: float = 0.0
+class Sightings(NamedTuple):
+    """What the tracker found in one frame. The fields are those of `Result`."""
+
+    tracks: list[Track]
+    hidden_ids: frozenset[int] = frozenset()
+    owned_runs: OwnedRuns | None = None
 
 
 class Tracker:
-    """Gives each animal the nearest region within its own length."""
+    """Follows the animals of one stream."""
 
     def __init__(self, needs_video: bool) -> None:
-        self._needs_video, self._ids = needs_video, itertools.count(1)
+        self._needs_video = needs_video
+        self._animals = np.zeros(MOST_ANIMALS, ANIMAL)
+        side = templates.CELLS_ACROSS
+        self._templates = np.empty((MOST_ANIMALS, side, side, templates.CHANNELS), np.float32)
+        self._drifts = np.empty((MOST_ANIMALS, MOST_ANIMALS, 2), np.float32)
+        self._used = self._last_id = 0
+        """The number of slots up to the last one in use, and the last id that is used up."""
         self.reset()
 
     def reset(self) -> None:
         """Forget the animals, but not which ids are used up."""
-        self._animals: list[_Animal] = []
-        self._first_frame = True
+        self._animals[: self._used] = _BLANK
+        self._used = 0
+        self._photograph = not self._needs_video
+        """Whether the next frame may be a photograph: the first of its scene, for a method that needs no more."""
 
-    @property
-    def hidden_ids(self) -> frozenset[int]:
-        return frozenset(animal.id for animal in self._animals if animal.unseen_s)
+    def update(
+        self,
+        frame: WorkingFrame,
+        found: Segmentation,
+        is_cut: bool,
+        runs: Runs,
+        factor: int,
+        settings: PipelineSettings,
+    ) -> Sightings:
+        """Take in the next frame. `runs` are those of its mask at the input's size, `factor` times the working one."""
+        time_lapse = frame.dt > max(_TIME_LAPSE_S, settings.track_patience)
+        # A method that needs video tells of a cut by learning anew.
+        if time_lapse or found.validity is Validity.LEARNING or (is_cut and not self._needs_video):
+            self.reset()
+        at_once, self._photograph = self._photograph or frame.dt > lives.CONFIRM_S, False
+        usable = found.validity in (Validity.VALID, Validity.TRACKING_LOST) and len(runs.columns) > 0
+        if not (usable or self._used):
+            return Sightings([])
 
-    def update(self, objects: ObjectTable, shape: tuple[int, ...], dt: float, valid: bool) -> list[Track]:
-        """The confirmed tracks of the next frame, largest first."""
-        large = objects[objects[:, AREA] >= _LEAST_AREA_SHARE * shape[0] * shape[1]]
-        free = to_objects(large)[:_MOST_REGIONS] if valid else []
-        for animal in self._animals:
-            animal.age_s, animal.unseen_s = animal.age_s + dt, animal.unseen_s + dt
-            x, y = animal.seen.centroid
-            nearest = min(free, key=lambda region: math.dist(region.centroid, (x, y)), default=None)
-            if nearest and math.dist(nearest.centroid, (x, y)) <= max(animal.seen.box[2:]):
-                free.remove(nearest)
-                step_x, step_y = nearest.centroid[0] - x, nearest.centroid[1] - y
-                animal.velocity = step_x / animal.unseen_s, step_y / animal.unseen_s
-                animal.seen, animal.unseen_s = nearest, 0.0
-        kept = [animal for animal in self._animals if animal.unseen_s <= (_PATIENCE_S if animal.id else 0)]
-        self._animals = kept + [_Animal(region) for region in free]
-        at_once = dt >= _CONFIRM_S or (self._first_frame and not self._needs_video)
-        self._first_frame = False
-        for animal in self._animals:
-            if not animal.id and (at_once or animal.age_s >= _CONFIRM_S):
-                animal.id = next(self._ids)
-        tracks = [_track(animal, shape) for animal in self._animals if animal.id and not animal.unseen_s]
-        return sorted(tracks, key=lambda track: -track.area)
+        step = shrink_factor(found.mask.shape[0], found.mask.shape[1], _SIZE)
+        image, dt, scale = read_only(frame.raw[::step, ::step]), frame.dt, factor * step
+        mask = _counted_mask(found, frame, step, settings) if usable else np.zeros(image.shape[:2], np.uint8)
+        least_area = max(_LEAST_AREA, settings.min_area / scale**2, _LEAST_AREA_SHARE * mask.size)
+        regions = measure(mask, _LEAST_PIECE)
+        pieces, labels = describe(regions, image, _confidence(found, step) if len(regions.objects) else _UNKNOWN)
+
+        known = self._animals[: self._used or 1]
+        cover = match(known, self._templates, pieces, labels, image, _flow(found, step), dt)
+        fragments.let_go(known, pieces, cover, labels, least_area, dt)
+        animals = self._animals[: len(known) + len(pieces)]
+        owners = share_out(animals, self._templates, pieces, cover, labels, image, least_area)
+        lives.follow(animals, least_area, dt)
+        fragments.join(animals, pieces, self._drifts, owners, at_once, dt)
+        if found.validity:  # while the camera's motion is lost, known animals go on, but the ground may light up
+            self._last_id = lives.confirm(animals, self._last_id, least_area, settings.track_score, at_once, dt)
+        self._used = lives.show_and_forget(animals, _BLANK, least_area, settings.track_score, settings.track_patience)
+        templates.learn(animals, self._templates, owners, image, dt)
+        return Sightings(*to_tracks(self._animals[: self._used], owners, scale, runs))
 
 
-def _track(animal: _Animal, shape: tuple[int, ...]) -> Track:
-    left, top, width, height = animal.seen.box
-    cut_off = left == 0 or top == 0 or left + width == shape[1] or top + height == shape[0]
-    fill = animal.seen.area / (width * height)
-    return Track(
-        animal.id, *animal.seen, animal.velocity, animal.age_s, fill, _CUT_OFF_COMPLETENESS if cut_off else 1.0
-    )
+def _counted_mask(found: Segmentation, frame: WorkingFrame, step: int, settings: PipelineSettings) -> Image:
+    mask = found.mask & ~frame.ignored if settings.ignore_mask else found.mask
+    return np.ascontiguousarray(mask[::step, ::step])
+
+
+def _confidence(found: Segmentation, step: int) -> Confidence:
+    return read_only(found.confidence()[::step, ::step]) if found.confidence else _UNKNOWN
+
+
+def _flow(found: Segmentation, step: int) -> Floats:
+    return np.ascontiguousarray(found.camera_motion.flow / step) if found.camera_motion else _STILL_FLOW

@@ -1,0 +1,184 @@
+"""Tells one animal's fragments from separate animals. The animals and their claims go in, and come out regrouped.
+
+Fragments lie close together and move as one. An animal lets go of a piece that stops doing so, and two animals that
+keep doing so become one.
+"""
+
+import math
+
+import numpy as np
+
+from ..core.kernels import inlined, kernel
+from .state import Animals, Cover, Drifts, Labels, Pieces, Record
+
+# Fragments are no further apart than this share of the larger one's thickness, plus so many pixels.
+_GAP_SHARE, _GAP_PIXELS = 0.4, 1.0
+_THICKNESS_FACTOR = 4 / math.pi  # an ellipse's thickness is this times its area over its length
+# A fragment with less than this share of the other's area may have any colour. A larger one must be this near.
+_SMALL_SHARE, _ALIKE_LEVELS = 0.15, 60.0
+# Two shapes are whole animals if their areas are within this ratio, and both are as slender as a fish: the square of
+# the box's diagonal is this many times the area.
+_PEER_SHARE, _SLENDER = 0.3, 3.3
+
+# A piece with less than this share of its animal's area is never let go.
+_LEAST_DEPARTING_SHARE = 0.1
+# Pieces are moving apart when their common box has grown by this share of its shorter side, and by so many pixels.
+_GROWN_SHARE, _GROWN_PIXELS = 0.12, 2.0
+# Pieces that are not moving apart may look unlike fragments for this long, as an animal does behind a post.
+_PARTED_S = 0.6
+
+# Two move as one while they drift apart by less than this share of the larger one's side, or so many pixels. Drift is
+# forgotten with this time constant.
+_DRIFT_SHARE, _DRIFT_PIXELS, _DRIFT_MEMORY_S = 0.12, 1.5, 1.0
+# Two are known to be separate once they have drifted by this share of the larger one's side in all, or so many pixels.
+_KNOWN_SHARE, _KNOWN_PIXELS = 0.35, 3.0
+_KNOWN_DRIFT = 1e6
+# For how long two must move as one to be joined: if one is unconfirmed, if one is not yet known, and if both are.
+_JOIN_NEW_S, _JOIN_UNKNOWN_S, _JOIN_KNOWN_S = 0.09, 0.4, 1.5
+
+
+@kernel
+def _gap(part: Record, part_label: int, body: Record, body_label: int, labels: Labels) -> float:
+    """The gap on the line between two centroids, as a share of the widest that fragments may have."""
+    diagonal = math.hypot(body.right - body.left, body.bottom - body.top)
+    widest = _GAP_SHARE * _THICKNESS_FACTOR * body.area / diagonal + _GAP_PIXELS
+    box_gap = max(part.left - body.right, body.left - part.right, part.top - body.bottom, body.top - part.bottom)
+    if box_gap > 2 * widest:
+        return float(box_gap / widest)
+    steps = int(math.hypot(body.x - part.x, body.y - part.y)) + 1
+    gap = left_part = 0
+    for step in range(steps):
+        along = step / steps
+        label = labels[int(part.y + along * (body.y - part.y)), int(part.x + along * (body.x - part.x))]
+        if label == body_label:
+            break
+        left_part = step if label == part_label else left_part
+        gap = step - left_part
+    return float(gap / widest)
+
+
+@inlined
+def _is_slender(shape: Record) -> bool:
+    width, height = shape.right - shape.left, shape.bottom - shape.top
+    return bool(width * width + height * height > _SLENDER * shape.area)
+
+
+@kernel
+def _look_like_fragments(part: Record, body: Record) -> bool:
+    if part.area < _SMALL_SHARE * body.area:
+        return True
+    levels = abs(part.blue - body.blue) + abs(part.green - body.green) + abs(part.red - body.red)
+    peers = part.area > _PEER_SHARE * body.area and _is_slender(part) and _is_slender(body)
+    return bool(levels < _ALIKE_LEVELS and not peers)
+
+
+@kernel
+def let_go(animals: Animals, pieces: Pieces, cover: Cover, labels: Labels, least_area: float, dt: float) -> None:
+    """Take away each animal's claim to a second piece that proves to be another animal."""
+    for slot in range(len(cover)):
+        animal = animals[slot]
+        if not animal.alive or animal.piece < 0:
+            continue
+        body, parted = pieces[animal.piece], False
+        for index in range(len(pieces)):
+            piece = pieces[index]
+            if index == animal.piece or not cover[slot, index]:
+                continue
+            if piece.area < max(least_area, _LEAST_DEPARTING_SHARE * animal.mass) or piece.area > animal.mass:
+                continue
+            width = max(piece.right, body.right) - min(piece.left, body.left)
+            height = max(piece.bottom, body.bottom) - min(piece.top, body.top)
+            if not animal.parted_s and not parted:
+                animal.parted_width, animal.parted_height = width, height
+            growth = max(abs(width - animal.parted_width), abs(height - animal.parted_height))
+            # An animal that is still entering the frame grows too.
+            departing = (
+                not parted and not animal.cut_off and growth > max(_GROWN_PIXELS, _GROWN_SHARE * min(width, height))
+            )
+            unlike = animal.parted_s > _PARTED_S and (
+                _gap(piece, index + 1, body, animal.piece + 1, labels) > 1 or not _look_like_fragments(piece, body)
+            )
+            parted = True
+            if departing or unlike:
+                cover[slot, index], animal.renew, piece.departed = 0, 1, departing * (slot + 1)
+        animal.parted_s = animal.parted_s + dt if parted and not animal.renew else 0
+
+
+@inlined
+def _keep_company(part: Record, body: Record, body_slot: int, dt: float) -> None:
+    """Count the time for which `part` has moved with `body`."""
+    if part.seen_s and body.seen_s:
+        remembered = math.exp(-dt / _DRIFT_MEMORY_S)
+        part.drift_x = remembered * part.drift_x + (part.window_x - part.from_x) - (body.window_x - body.from_x)
+        part.drift_y = remembered * part.drift_y + (part.window_y - part.from_y) - (body.window_y - body.from_y)
+    part.together_s += dt
+    drifted = math.hypot(part.drift_x, part.drift_y) > max(_DRIFT_PIXELS, _DRIFT_SHARE * math.sqrt(body.usual_area))
+    if drifted or body_slot != part.companion:
+        part.companion, part.together_s, part.drift_x, part.drift_y = body_slot, 0, 0, 0
+
+
+@inlined
+def _merge(part: Record, part_slot: int, body: Record, body_slot: int, owners: Labels) -> None:
+    for y in range(int(part.top), int(part.bottom)):
+        for x in range(int(part.left), int(part.right)):
+            if owners[y, x] == part_slot + 1:
+                owners[y, x] = body_slot + 1
+    body.left, body.top = min(body.left, part.left), min(body.top, part.top)
+    body.right, body.bottom = max(body.right, part.right), max(body.bottom, part.bottom)
+    if part.id and (not body.id or (part.id < body.id and part.area > _SMALL_SHARE * body.area)):
+        body.id, body.age_s = part.id, part.age_s
+    body.area += part.area
+    body.usual_area += part.area
+    body.renew = 1
+    part.alive = part.seen = 0
+
+
+@inlined
+def _add_up_drifts(animals: Animals, pieces: Pieces, drifts: Drifts) -> None:
+    for slot in range(len(animals)):
+        one = animals[slot]
+        for other_slot in range(slot if one.alive else 0):
+            other = animals[other_slot]
+            x, y = drifts[slot, other_slot, 0], drifts[slot, other_slot, 1]
+            if not (one.mass and other.mass):  # one was born in this frame
+                departed = not one.mass and pieces[one.piece].departed == other_slot + 1
+                departed |= other.alive and not other.mass and pieces[other.piece].departed == slot + 1
+                x, y = np.float32(_KNOWN_DRIFT * departed), np.float32(0)
+            elif one.seen and other.seen and x < _KNOWN_DRIFT:
+                x += (one.window_x - one.from_x) - (other.window_x - other.from_x)
+                y += (one.window_y - one.from_y) - (other.window_y - other.from_y)
+                limit = max(_KNOWN_PIXELS, _KNOWN_SHARE * math.sqrt(max(one.usual_area, other.usual_area)))
+                x = np.float32(_KNOWN_DRIFT) if x * x + y * y > limit * limit else x
+            drifts[slot, other_slot, 0], drifts[slot, other_slot, 1] = x, y
+
+
+@kernel
+def join(animals: Animals, pieces: Pieces, drifts: Drifts, owners: Labels, at_once: bool, dt: float) -> None:
+    """Merge each animal that proves to be a fragment into its neighbour. `at_once`, looks alone decide."""
+    _add_up_drifts(animals, pieces, drifts)
+    for slot in range(len(animals) - 1, -1, -1):  # those born together lie largest first
+        part = animals[slot]
+        if not part.seen:
+            continue
+        nearest, least_gap = -1, 1.0
+        for other in range(len(animals)):
+            body = animals[other]
+            larger = body.usual_area > part.usual_area or (body.usual_area == part.usual_area and other < slot)
+            if body.seen and larger:
+                gap = _gap(part, slot + 1, body, other + 1, owners)
+                if gap < least_gap:
+                    nearest, least_gap = other, gap
+        if nearest < 0:
+            part.companion = -1
+            continue
+        body = animals[nearest]
+        _keep_company(part, body, nearest, dt)
+        attached = part.piece == body.piece
+        if drifts[max(slot, nearest), min(slot, nearest), 0] >= _KNOWN_DRIFT:
+            due = attached and part.together_s >= _JOIN_KNOWN_S
+        else:
+            # What is entering the frame looks like a fragment, whatever it is.
+            new = not (part.id and body.id) and (attached or not part.cut_off)
+            due = at_once or part.together_s >= (_JOIN_NEW_S if new else _JOIN_UNKNOWN_S)
+        if due and (attached or _look_like_fragments(part, body)):
+            _merge(part, slot, body, nearest, owners)

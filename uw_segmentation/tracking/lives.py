@@ -1,0 +1,140 @@
+"""Keeps each animal's record from birth to loss. Its pixels in this frame go in; its speed, score and id come out."""
+
+import math
+
+from ..core.kernels import inlined, kernel
+from .state import Animals, Record
+
+CONFIRM_S = 0.2
+"""A track is confirmed within this time of its first sight."""
+# It is confirmed after this long, or earlier if the next frame would be too late.
+_PROOF_S = 0.16
+_ROUNDING_S = 1e-4
+# An unconfirmed animal is dropped when it has been missing for this long.
+_UNCONFIRMED_PATIENCE_S = 0.07
+
+# To be seen, an animal needs this share of the least area of a track. If it is among others or was hidden, it also
+# needs this share of its template's area; and among others, this fit.
+_SEEN_SHARE, _VISIBLE_SHARE, _VISIBLE_FIT = 0.3, 0.12, 0.3
+# A confirmed track is shown down to these shares of the area and the score that confirm one.
+_SHOWN_AREA_SHARE, _SHOWN_SCORE_SHARE = 0.6, 0.8
+
+# Time constants: of the velocity that predicts, of the one that is reported, of score, colour and growth, and of
+# shrinking, which is slow because it mostly means that the animal is partly hidden.
+_OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.2, 0.1, 0.3, 1.0
+_UNKNOWN_DEPTH = 0.5
+_CUT_OFF_COMPLETENESS, _TOUCHING_COMPLETENESS = 0.5, 0.7
+
+# A new animal is a hidden one that has come back if it is within so many of that one's lengths, plus so many for each
+# second away; if its colour is this near; and if it is at most this many times as large.
+_RETURN_REACH, _RETURN_REACH_PER_S, _RETURN_LEVELS, _RETURN_GROWTH = 0.8, 1.0, 60.0, 2.5
+
+
+@kernel
+def _rate(dt: float, time_constant_s: float, so_far_s: float) -> float:
+    """The weight of a new value in a running mean. While there are few values, it is their plain mean."""
+    return max(1 - math.exp(-dt / time_constant_s), dt / so_far_s)
+
+
+@inlined
+def _learn_motion(animal: Record, visible: float, dt: float) -> None:
+    elapsed_s = animal.unseen_s + dt
+    excess_vx = (animal.window_x - animal.expected_x) / elapsed_s
+    excess_vy = (animal.window_y - animal.expected_y) / elapsed_s
+    rate = _rate(elapsed_s, _OWN_VELOCITY_S, animal.seen_s + animal.unseen_s) * visible * visible
+    animal.own_vx += rate * excess_vx
+    animal.own_vy += rate * excess_vy
+    rate = _rate(dt, _VELOCITY_S, float(animal.seen_s))
+    animal.vx += rate * ((animal.expected_x - animal.from_x) / dt + excess_vx - animal.vx)
+    animal.vy += rate * ((animal.expected_y - animal.from_y) / dt + excess_vy - animal.vy)
+
+
+@inlined
+def _learn_looks(animal: Record, visible: float, dt: float) -> None:
+    rate = _rate(dt, _LOOKS_S, animal.seen_s + dt)
+    animal.score += rate * (animal.confidence - animal.score)
+    animal.in_front += rate * ((visible * visible if animal.touching else _UNKNOWN_DEPTH) - animal.in_front)
+    shrinking = 1.0 if animal.renew else _rate(dt, _SHRINKING_S, animal.seen_s + dt)
+    rate = 1.0 if animal.renew else rate * visible
+    animal.usual_blue += rate * (animal.blue - animal.usual_blue)
+    animal.usual_green += rate * (animal.green - animal.usual_green)
+    animal.usual_red += rate * (animal.red - animal.usual_red)
+    length = max(animal.right - animal.left, animal.bottom - animal.top)
+    animal.usual_area += (rate if animal.area > animal.usual_area else shrinking) * (animal.area - animal.usual_area)
+    animal.usual_length += (rate if length > animal.usual_length else shrinking) * (length - animal.usual_length)
+
+
+@kernel
+def follow(animals: Animals, least_area: float, dt: float) -> None:
+    """Decide which animals this frame shows, and learn from those. The others keep to their expected course."""
+    for slot in range(len(animals)):
+        animal = animals[slot]
+        if not animal.alive:
+            continue
+        visible = 1.0
+        if animal.mass:  # it was not born in this frame
+            visible = min(animal.area / animal.mass, 1.0)
+            doubtful = (animal.touching or animal.unseen_s > 0) and visible < _VISIBLE_SHARE
+            doubtful |= animal.touching and animal.fit < _VISIBLE_FIT and visible < 1
+            animal.age_s += dt
+            if doubtful or animal.area < _SEEN_SHARE * least_area:
+                animal.window_x, animal.window_y = animal.expected_x, animal.expected_y
+                animal.seen, animal.renew, animal.unseen_s = 0, 0, animal.unseen_s + dt
+                continue
+            animal.seen_s += dt
+            _learn_motion(animal, visible, dt)
+        else:
+            animal.companion = -1
+        animal.seen, animal.unseen_s = 1, 0
+        _learn_looks(animal, visible, dt)
+
+
+@inlined
+def _former_self(animals: Animals, new: Record) -> int:
+    """The slot of the hidden animal that `new` most likely is, or −1."""
+    found, least_cost = -1, 1.0
+    for slot in range(len(animals)):
+        lost = animals[slot]
+        if lost.alive and lost.id and not lost.seen and lost.unseen_s >= new.age_s - CONFIRM_S:
+            distance = math.hypot(lost.window_x + lost.mass_x - new.x, lost.window_y + lost.mass_y - new.y)
+            reach = lost.usual_length * (_RETURN_REACH + _RETURN_REACH_PER_S * lost.unseen_s)
+            levels = abs(lost.usual_blue - new.usual_blue) + abs(lost.usual_green - new.usual_green)
+            levels += abs(lost.usual_red - new.usual_red)
+            cost = max(distance / reach, levels / _RETURN_LEVELS, new.area / (_RETURN_GROWTH * lost.usual_area))
+            if cost < least_cost:
+                found, least_cost = slot, cost
+    return found
+
+
+@kernel
+def confirm(animals: Animals, last_id: int, least_area: float, least_score: float, at_once: bool, dt: float) -> int:
+    """Give an id to each animal that has earned one, and return the last id that is used up."""
+    for slot in range(len(animals)):
+        animal = animals[slot]
+        due = at_once or animal.seen_s >= _PROOF_S or animal.seen_s + dt > CONFIRM_S + _ROUNDING_S
+        worthy = animal.score >= least_score and min(animal.area, animal.usual_area) >= least_area
+        if animal.seen and not animal.id and due and worthy:
+            former = _former_self(animals, animal)
+            if former < 0:
+                animal.id = last_id = last_id + 1
+            else:
+                animal.id, animal.age_s, animals[former].alive = animals[former].id, animals[former].age_s, 0
+    return last_id
+
+
+@kernel
+def show_and_forget(animals: Animals, blank: Animals, least_area: float, least_score: float, patience_s: float) -> int:
+    """Choose the frame's tracks, and free the slots of the lost. Return how many slots are in use, with gaps."""
+    used = 0
+    for slot in range(len(animals)):
+        animal = animals[slot]
+        if not animal.alive or animal.unseen_s > (patience_s if animal.id else _UNCONFIRMED_PATIENCE_S):
+            animals[slot] = blank[0]
+            continue
+        used = slot + 1
+        worthy = animal.score >= _SHOWN_SCORE_SHARE * least_score and animal.area >= _SHOWN_AREA_SHARE * least_area
+        animal.shown = animal.seen and animal.id > 0 and worthy
+        animal.completeness = min(animal.area / animal.usual_area, 1.0)
+        animal.completeness *= _CUT_OFF_COMPLETENESS if animal.cut_off else 1.0
+        animal.completeness *= _TOUCHING_COMPLETENESS if animal.touching else 1.0
+    return used
