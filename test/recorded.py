@@ -21,6 +21,10 @@ from uw_segmentation.media.selection import Selection
 IMAGE, COMPRESSED = 'sensor_msgs/msg/Image', 'sensor_msgs/msg/CompressedImage'
 FOXGLOVE, FFMPEG = 'foxglove_msgs/msg/CompressedVideo', 'ffmpeg_image_transport_msgs/msg/FFMPEGPacket'
 DIVE_NS, STEP_NS = 1_700_000_000_123_456_789, 100_000_000
+RUN_FILES = {
+    *('frames.csv', 'objects.csv', 'sightings.csv', 'pictures', 'events.csv', 'tracks.csv'),
+    *('report.html', 'overview.json', 'run.json'),
+}
 # With AVX-512, x264's macroblock tree depends on stale memory, and the same frames give different files.
 _REPEATABLE = {'mbtree': '0'}
 

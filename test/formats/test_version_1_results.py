@@ -39,7 +39,9 @@ def contents(folder, but=()):
 
 
 def results(summary):
-    return [row | {'input': Path(row['input']).name} for row in rows_of(Path(summary))]
+    """Without the cells that are empty, as those of the newer columns are for these runs."""
+    rows = [row | {'input': Path(row['input']).name} for row in rows_of(Path(summary))]
+    return [{column: cell for column, cell in row.items() if cell} for row in rows]
 
 
 def add_a_dive():
@@ -114,6 +116,33 @@ def test_its_outputs_are_not_taken_for_recordings():
     shutil.move('single', 'dives')
     assert uw_seg('run', 'dives', '--method', 'mog2', '--out', 'batch') == 0
     assert len(results('batch/summary.csv')) == 2
+
+
+def test_report_derives_the_same_events_and_keeps_the_old_files():
+    assert uw_seg('report', 'batch') == 0
+    for run in ('batch/reef', 'batch/wall'):
+        (old,), (new,) = rows_of(STORED / run / 'events.csv'), rows_of(Path(run, 'events.csv'))
+        assert old.items() <= new.items()
+        assert new['maxn'] == ''
+        assert contents(f'{run}/kept-1') == contents(STORED / run, but=['frames.csv', 'objects.csv'])
+        assert 'data:image/jpeg' in Path(run, 'report.html').read_text('utf-8')
+    for old, new in zip(results(STORED / 'batch/summary.csv'), results('batch/summary.csv'), strict=True):
+        assert old.items() <= new.items()
+    assert 'wall/report.html' in Path('batch/index.html').read_text('utf-8')
+    assert uw_seg('report', 'batch', '--event-min-length', 5) == 0
+    assert [row['events'] for row in results('batch/summary.csv')] == ['0', '0']
+    assert not Path('batch/reef/kept-2').exists()
+
+
+def test_it_gains_clips_but_has_no_animals_to_crop(capsys):
+    assert uw_seg('run', 'dives/reef.mp4', '--out', 'single', '--clips', '--crops') == 0
+    assert 'has no crops' in capsys.readouterr().out
+    (event,) = rows_of(Path('single/events.csv'))
+    assert (event['source_file'], len(read(Path('single', event['clip']))[0])) == (
+        str(Path.cwd() / 'dives/reef.mp4'),
+        8,
+    )
+    assert contents('single/masks') == contents(STORED / 'single/masks')
 
 
 def test_a_sweep_resumes_and_grows(capsys):

@@ -3,7 +3,18 @@ import os
 import shutil
 
 import pytest
-from recorded import cut, messages, rows_of, snapshot, swimming, uw_seg, write_images, write_mcap, write_video
+from recorded import (
+    RUN_FILES,
+    cut,
+    messages,
+    rows_of,
+    snapshot,
+    swimming,
+    uw_seg,
+    write_images,
+    write_mcap,
+    write_video,
+)
 
 from uw_segmentation.runs.identity import WHOLE_BYTES
 from uw_segmentation.runs.lock import locked
@@ -82,8 +93,7 @@ def test_earlier_results_are_not_overwritten_unasked(tmp_path, video, capsys):
 
     (out / 'notes.txt').touch()
     assert run(video, out, '--overwrite') == 0
-    names = {'frames.csv', 'objects.csv', 'events.csv', 'report.html', 'run.json', 'notes.txt'}
-    assert {path.name for path in out.iterdir()} == names
+    assert {path.name for path in out.iterdir()} == {*RUN_FILES, 'notes.txt'}
 
 
 @pytest.fixture
@@ -155,11 +165,14 @@ def test_a_folder_that_grows_from_one_dive_to_two_reruns_nothing(dives, tmp_path
     out, later = tmp_path / 'out', (dives / 'b.mp4').rename(tmp_path / 'b.mp4')
     assert run(dives, out, '--masks') == 0
     (out / 'events.csv').write_text('my labels')
+    (out / 'verdicts.jsonl').touch()
     before = {path.relative_to(out): state for path, state in snapshot(out).items()}
     later.rename(dives / 'b.mp4')
     assert run(dives, out, '--masks') == 0
-    assert {path.relative_to(out / 'a'): state for path, state in snapshot(out / 'a').items()} == before
-    assert {path.name for path in out.iterdir()} == {'a', 'b', 'summary.csv', 'batch.json'}
+    after = {path.relative_to(out / 'a'): state for path, state in snapshot(out / 'a').items()}
+    assert after.keys() == before.keys()
+    assert {path.name for path in before if after[path] != before[path]} == {'run.json', 'report.html'}  # their links
+    assert {path.name for path in out.iterdir()} == {'a', 'b', 'summary.csv', 'index.html', 'batch.json'}
     assert summary(out) == [('a', 'ok'), ('b', 'ok')]
 
 

@@ -5,12 +5,12 @@ import os
 from pathlib import Path
 
 import pytest
-from recorded import rows_of, snapshot, swimming, uw_seg, write_images, write_video
+from recorded import RUN_FILES, rows_of, snapshot, swimming, uw_seg, write_images, write_video
 
-from uw_segmentation.runs.pages import report
+from uw_segmentation.runs import deriving
 from uw_segmentation.runs.result_folder import ResultFolder
 
-FRAMES, _ = swimming(6, range(2, 5))
+FRAMES, _ = swimming(9, range(2, 9))
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_edited_outputs_are_kept_each_time(run, tmp_path, capsys):
         assert f'Kept in {out / f"kept-{number}"}' in capsys.readouterr().out
     assert [(out / f'kept-{number}' / 'events.csv').read_text() for number in (1, 2)] == ['labels 1', 'labels 2']
     assert names_in(out / 'kept-1') == {'events.csv', 'masks', 'run.json'}
-    assert (len(names_in(out / 'masks')), len(names_in(out / 'kept-1' / 'masks'))) == (6, 7)
+    assert (len(names_in(out / 'masks')), len(names_in(out / 'kept-1' / 'masks'))) == (9, 10)
     assert len(rows_of(out / 'events.csv')) == 1
 
 
@@ -58,9 +58,7 @@ def test_of_outputs_that_are_no_longer_wanted_only_the_unchanged_go(run, tmp_pat
     assert run('--masks', '--overlay') == 0
     (tmp_path / 'out' / 'overlay.mp4').write_text('with a commentary')
     assert run('--overwrite') == 0
-    assert names_in(tmp_path / 'out') == {
-        *('frames.csv', 'objects.csv', 'events.csv', 'report.html', 'run.json', 'overlay.mp4')
-    }
+    assert names_in(tmp_path / 'out') == {*RUN_FILES, 'overlay.mp4'}
 
 
 def test_notes_in_the_record_are_kept(run, tmp_path):
@@ -77,7 +75,7 @@ def test_a_full_disk_keeps_the_earlier_results_and_leaves_nothing_else(run, tmp_
 
     assert run() == 0
     before = snapshot(tmp_path)
-    monkeypatch.setattr(report.Report, 'write', no_space)
+    monkeypatch.setattr(deriving, 'write_pages', no_space)
     assert run('--overwrite', '--masks') == run(out='new') == 1
     assert 'No space left' in capsys.readouterr().err
     assert snapshot(tmp_path) == before

@@ -25,34 +25,41 @@ def masks_in(folder):
 def run(tmp_path_factory):
     root = tmp_path_factory.mktemp('run')
     bag = write_mcap(root / '=dive é #1 50%.mcap', messages(FRAMES))
-    assert uw_seg('run', bag, '--out', root / 'out', '--masks', '--overlay', '--mcap') == 0
+    words = '--method', 'mog2', '--color', 'auto', '--masks', '--overlay', '--mcap'
+    assert uw_seg('run', bag, '--out', root / 'out', *words) == 0
     return root / 'out'
 
 
 def test_masks_and_metrics_are_those_of_the_library(run):
-    segmenter, rows = uw.create('gsm'), rows_of(run / 'frames.csv')
+    segmenter, rows = uw.create('mog2', color='auto'), rows_of(run / 'frames.csv')
     assert [int(row['stamp_ns']) for row in rows] == [DIVE_NS + index * STEP_NS for index in range(40)]
-    objects = []
+    objects, sightings = [], []
     for frame, row, mask in zip(FRAMES, rows, masks_in(run), strict=True):
         result = segmenter.process(frame, int(row['stamp_ns']))
         assert np.array_equal(mask, result.mask)
         assert all(float(row[name]) == value for name, value in result.metrics.items() if name != 'processing_ms')
         objects += [(row['frame'], str(one.area)) for one in result.objects]
+        sightings += [(row['frame'], str(one.id), str(one.box[0])) for one in result.tracks]
     assert [(row['frame'], row['area']) for row in rows_of(run / 'objects.csv')] == objects != []
+    assert [(row['frame'], row['track'], row['x']) for row in rows_of(run / 'sightings.csv')] == sightings != []
     assert rows[0]['source'] == "'=dive é #1 50%.mcap"
 
 
 def test_the_event_says_where_and_when(run):
     (event,) = rows_of(run / 'events.csv')
     assert event['source_file'].endswith('=dive é #1 50%.mcap')
-    assert (event['source_offset_s'], event['clock_time']) == ('1.5', '2023-11-14T22:13:21.623+00:00')
+    assert 15 <= (frame := int(event['start_frame'])) == int(rows_of(run / 'sightings.csv')[0]['frame']) <= 18
+    assert (event['source_offset_s'], event['clock_time']) == (
+        f'{frame / 10}',
+        f'2023-11-14T22:13:21.{frame - 9}23+00:00',
+    )
     assert int(event['peak_count']) >= 1
 
 
 def test_run_json_holds_every_parameter(run):
     record = json.loads((run / 'run.json').read_bytes())
-    assert (record['format_version'], record['package_version'], record['method']) == (1, uw.__version__, 'gsm')
-    assert vars(uw.create('gsm').settings).items() <= record['parameters'].items()
+    assert (record['format_version'], record['package_version'], record['method']) == (2, uw.__version__, 'mog2')
+    assert vars(uw.create('mog2', color='auto').settings).items() <= record['parameters'].items()
     assert (record['input']['topic'], record['input']['stamps']) == ('/camera', 'header')
 
 
@@ -64,19 +71,20 @@ def test_the_bag_of_results_has_the_nodes_topics(run):
                 store.register(get_types_from_msg(schema.data.decode(), schema.name))
             topics.setdefault(channel.topic, []).append(store.deserialize_cdr(message.data, schema.name))
     assert {topic: len(found) for topic, found in topics.items()} == {
-        f'/gsm/{name}': 40 for name in ('mask', 'metrics', 'foreground_fraction')
+        f'/mog2/{name}': 40 for name in ('mask', 'metrics', 'foreground_fraction')
     }
-    values = {pair.key: float(pair.value) for pair in topics['/gsm/metrics'][20].status[0].values}
-    assert values['foreground_fraction'] == topics['/gsm/foreground_fraction'][20].data > 0
+    values = {pair.key: float(pair.value) for pair in topics['/mog2/metrics'][20].status[0].values}
+    assert values['foreground_fraction'] == topics['/mog2/foreground_fraction'][20].data > 0
     frames, _ = read(run / 'results.mcap')
     assert (frames[20].stamp_ns, frames[20].frame_id) == (DIVE_NS + 20 * STEP_NS, 'camera')
     assert np.array_equal([frame.image for frame in frames], masks_in(run))
 
 
-def test_the_overlay_keeps_the_timing_and_the_colours(run):
+def test_the_overlay_keeps_the_timing_and_shows_the_corrected_picture(run):
     frames, source = read(run / 'overlay.mp4')
     assert ([frame.stamp_ns for frame in frames], source.problems) == ([n * STEP_NS for n in range(40)], [])
-    assert np.abs(frames[12].image.astype(int) - FRAMES[12]).mean() < 3
+    corrected = uw.ColorCorrector().process(FRAMES[12])
+    assert np.abs(frames[12].image.astype(int) - corrected).mean() < 3 < cv2.absdiff(FRAMES[12], corrected).mean()
 
 
 def test_the_overlay_takes_odd_and_changing_sizes(tmp_path):
@@ -150,3 +158,17 @@ def test_the_scene_is_learned_anew_from_the_first_frame_after_a_pause(tmp_path, 
     valid = [row['valid'] for row in rows_of(tmp_path / 'out' / 'frames.csv')]
     assert valid[0] == '0'
     assert valid[10:] == (valid[:10] if starts_afresh else ['1'] * 10)
+
+
+def test_a_vehicles_parameter_file_serves_but_a_misspelling_does_not(tmp_path, capsys):
+    video, file = recorded.write_video(tmp_path / 'a.mp4', FRAMES[:2]), tmp_path / 'p.yaml'
+    for name, status in (('min_aera', 1), ('min_area', 0)):
+        file.write_text(f'/**:\n  ros__parameters: {{thruster_count: 8, {name}: 5}}')
+        assert uw_seg('run', video, '--method', 'otsu', '--params-file', file, '--out', tmp_path / 'out') == status
+    assert 'min_aera' in capsys.readouterr().err
+
+
+def test_a_live_address_is_refused_without_its_password(tmp_path, capsys):
+    assert uw_seg('run', 'rtsp://pilot:hunter2@127.0.0.1/video', '--method', 'otsu', '--out', tmp_path / 'out') == 1
+    error = capsys.readouterr().err
+    assert ('stream_node' in error, 'hunter2' in error, (tmp_path / 'out').exists()) == (True, False, False)

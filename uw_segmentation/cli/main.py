@@ -12,7 +12,8 @@ from .. import __version__
 
 COMMANDS = {
     'demo': 'run the real nodes on a built-in scene, and score them',
-    'run': 'find the activity in videos, bags and image folders',
+    'run': 'find and count the animals in videos, bags and image folders',
+    'report': "derive a run's events, counts and pages anew, without segmenting again",
     'evaluate': 'score a method against truth',
     'sweep': 'compare methods and parameters on a set of inputs',
     'fit': 'fit the K-means judge to your own labelled photographs (needs the extra train)',

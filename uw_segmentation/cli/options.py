@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..core.parameters import Parameter, retired
+from ..core.parameters import Parameter, retired, without_foreign
 from ..methods.registry import METHODS, find_method, node_name
 from ..ros.settings import LIVE_ONLY
 from ..runs.settings import READING, SegmentationConfig, method_parameters
@@ -90,13 +90,16 @@ def _method_and_file_values(words: list[str]) -> tuple[str, dict[str, Any]]:
         choice, _ = ahead.parse_known_args(words)
     except argparse.ArgumentError as error:
         raise ValueError(error) from None
-    values: dict[str, Any] = {}
-    if choice.params_file:
-        from ..core.parameter_file import read_parameter_file
+    if not choice.params_file:
+        return choice.method or _DEFAULT_METHOD, {}
+    from ..core.parameter_file import read_node_values
 
-        values = read_parameter_file(choice.params_file, node_name(choice.method or _DEFAULT_METHOD))
-    from_file = str(values.pop('method', _DEFAULT_METHOD))
-    return choice.method or from_file, {name: value for name, value in values.items() if name not in LIVE_ONLY}
+    found = read_node_values(choice.params_file, node_name(choice.method or _DEFAULT_METHOD))
+    method = choice.method or str(found.values.get('method', _DEFAULT_METHOD))
+    ours = {*method_parameters(method), *retired(find_method(method).settings), *READING} - set(LIVE_ONLY)
+    # A vehicle's file also holds parameters for other nodes, and some that only a live node has.
+    values = without_foreign([*ours, *LIVE_ONLY, 'method'], found.values, found.addressed)
+    return method, {name: value for name, value in values.items() if name in ours}
 
 
 def _add_method_options(parser: argparse.ArgumentParser, methods: list[str]) -> list[str]:

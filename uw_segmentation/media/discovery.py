@@ -12,6 +12,7 @@ from pathlib import Path
 
 from .bag_names import METADATA, bag_stem, group_bags
 from .file_order import in_natural_order
+from .live.address import is_live, without_password
 from .video_types import is_video
 
 DEMO = 'demo'
@@ -79,6 +80,8 @@ def survey(paths: Iterable[str | os.PathLike[str]], skip: Skip = lambda _: False
     seen: set[Path] = set()
     named: dict[Path, list[Path]] = defaultdict(list)
     for given in paths:
+        if is_live(text := os.fspath(given)):
+            raise ValueError(f'{without_password(text)} is live video, not a recording. stream_node receives it.')
         path = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 - a link keeps the name it was given
         if given == DEMO:
             found.append(Input(DEMO, Path(DEMO)))

@@ -92,10 +92,7 @@ _TRANSPORT_FORMAT = re.compile(r'\s*(?P<source>\w+)\s*;\s*\w+(\s+compressed)?\s*
 
 _DEPTH = re.compile('16UC1|32FC1|compressedDepth')
 _VIDEO = re.compile(r'h\.?26[45]|hevc', re.IGNORECASE)
-VIDEO_ADVICE = (
-    'Republish it as sensor_msgs/Image: decode the camera stream with gscam, or an ffmpeg_image_transport topic with '
-    '`ros2 run image_transport republish`.'
-)
+_VIDEO_ADVICE = 'Publish it as a sensor_msgs/CompressedImage with the format h264 or h265, or use stream_node.'
 
 
 class Decoder:
@@ -303,4 +300,4 @@ def _refuse_depth_and_video(encoding: str) -> None:
             'if these really are 16-bit grey levels, republish them as mono16.'
         )
     if _VIDEO.search(encoding):
-        raise BadFrame(f'{encoding!r} is H.264 or H.265 video, not single images. {VIDEO_ADVICE}')
+        raise BadFrame(f'{encoding!r} is H.264 or H.265 video, not single images. {_VIDEO_ADVICE}')

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 # An earlier date comes from a clock that was never set, or one that counts from boot.
 EARLIEST_CLOCK_NS = 946_684_800 * SECOND_NS
+LOST_ENDING = 'lost ending'
 _READ_BYTES = 1 << 16
 
 
@@ -46,6 +47,23 @@ class Capture(NamedTuple):
         return self.stamp_ns if self.mended_ns is None else self.mended_ns
 
 
+class Lack(NamedTuple):
+    """A part of a recording that is not there."""
+
+    cause: str
+    after: Path | None
+    """The file whose last frame comes before it, or None at the very start."""
+    duration_s: float | None = None
+
+
+class Reading(NamedTuple):
+    """What one of a vehicle's sensors measured."""
+
+    received_ns: int
+    quantity: str
+    value: float
+
+
 class Lookahead:
     """Iterates over captures, and shows the coming ones on request. Only those that were asked for are held."""
 
@@ -66,7 +84,7 @@ class Lookahead:
 
 
 class Source(ABC):
-    """Reads one recording, once. Its attributes are complete when `captures` ends."""
+    """Reads one recording, once. Its attributes are complete after `conclude`."""
 
     def __init__(self, stamps: str) -> None:
         self.stamps = stamps
@@ -81,10 +99,17 @@ class Source(ABC):
         """Sentences on what was lost."""
         self.notes: list[str] = []
         """Sentences on what else a user should know."""
+        self.lacks: list[Lack] = []
+        """A video lists each before it gives any frame that follows it."""
+        self.readings: deque[Reading] = deque()
+        """In order of time. They gather as frames are given, if they were asked for, and the reader takes them away."""
 
     @abstractmethod
     def captures(self) -> Iterator[Capture]:
         """Every frame in turn."""
+
+    def conclude(self) -> None:
+        """Complete the attributes, also if reading stopped before the end."""
 
 
 def written_size(file: BinaryIO) -> int:

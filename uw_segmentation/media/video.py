@@ -18,10 +18,11 @@ from .framing import Hole
 from .images import Decoder
 from .packet_times import PacketTimes
 from .packets import Coded, PacketDecoder, undecodable
-from .source import SECOND_NS, Capture, Source
+from .source import LOST_ENDING, SECOND_NS, Capture, Lack, Source
 
 # Containers round their length, so a whole file may seem to lack this many frames.
 _LENGTH_TOLERANCE_FRAMES = 1.5
+_MISSING_CHAPTER = 'missing chapter'
 
 
 class VideoFiles(Source):
@@ -34,6 +35,8 @@ class VideoFiles(Source):
         self._end_ns = 0
         """Where the packets so far end, counted through all chapters."""
         self._created_ns: int | None = None
+        """The clock time of the stamp 0."""
+        self._first_created_ns: int | None = None
         self._frames_in_file = 0
         self._outlines = {file: containers.outline(file) for file in files}
         self.length = sum(outline.length for outline in self._outlines.values()) or None
@@ -41,17 +44,35 @@ class VideoFiles(Source):
             self.problems.append(f'Chapter {missing:02} of the recording is missing.')
 
     def captures(self) -> Iterator[Capture]:
+        before: Path | None = None
         for file, outline in self._outlines.items():
+            if before and first_missing(chapter_number(chapter.name) for chapter in (before, file)):
+                self.lacks.append(Lack(_MISSING_CHAPTER, before))
+            start_ns, follows_gap = self._end_ns, any(lack.after == before for lack in self.lacks)
             try:
                 with containers.open_video(file, outline.format) as container, file.open('rb') as content:
-                    if file == self._files[0]:
-                        self._created_ns = containers.creation_time_ns(container)
+                    if before is None or follows_gap:
+                        self._set_clock(containers.creation_time_ns(container), is_first=before is None)
                     if stream := containers.video_track(container):
                         yield from self._read(file, stream, Demuxer(container, stream, content))
                     else:
                         self.problems.append(f'{file.name} has no video track that can be decoded.')
             except (av.FFmpegError, OSError) as error:
                 self.problems.append(f'{file.name} {containers.why_unreadable(file, error)}.')
+                if self._end_ns > start_ns:
+                    self.lacks.append(Lack(LOST_ENDING, file))
+            if self._end_ns == start_ns and not self._frames_in_file and all(lack.after != file for lack in self.lacks):
+                self.lacks.append(Lack(_MISSING_CHAPTER, file))
+            before, self._frames_in_file = file, 0
+
+    def _set_clock(self, created_ns: int | None, is_first: bool) -> None:
+        """After a gap only a chapter's own date tells the time, and many cameras give all chapters the first one's."""
+        if is_first:
+            self._first_created_ns = created_ns
+        if created_ns is None or not (is_first or created_ns != self._first_created_ns):
+            self._created_ns = None
+        else:
+            self._created_ns = created_ns - self._end_ns
 
     def _read(self, file: Path, stream: VideoStream, demuxer: Demuxer) -> Iterator[Capture]:
         self.lossy = stream.codec_context.codec.lossy
@@ -76,6 +97,8 @@ class VideoFiles(Source):
             count, declared = self._frames_in_file - len(lost), containers.declared_frames(stream)
             of = f' of {declared}' if declared > count else ''
             self.problems.append(f'{file.name} was cut short: {count}{of} frames could be read.')
+            read_s = (self._end_ns - first_ns) / SECOND_NS - len(lost) / (stream.guessed_rate or math.inf)
+            self.lacks.append(Lack(LOST_ENDING, file, round(declared_s - read_s, 3) if declared_s > read_s else None))
         elif not declared_s:
             self.notes.append(f'{file.name} declares no length, so a cut between two frames would not show.')
 

@@ -1,9 +1,12 @@
 """Paths go in; a run folder for each recording comes out, and a summary of several. Finished runs are left alone."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
+from ..core.parameters import declared
 from ..media.discovery import Input, survey
 from .batch_folder import BatchFolder, Outcome, output_filter
 from .exports import output_names
@@ -12,9 +15,10 @@ from .jobs import JobContext, Workers, explain, run_jobs
 from .lock import check_idle, locked
 from .placement import Placement, input_of, name_folders, pair_with_runs
 from .result_folder import Record
-from .reuse import ReuseCheck, Verdict
+from .reuse import Decision, ReuseCheck, Update, current_input, needed_update
 from .run_folder import RunFolder
-from .settings import RunConfig
+from .settings import EventSettings, RunConfig, pick
+from .whereabouts import place_of
 
 
 def run_batch(
@@ -46,6 +50,7 @@ class _Batch:
         self._has_summary = len(inputs) > 1
         self._runs: dict[Path, Record] = {}
         self._to_run: list[Placement] = []
+        self._to_update: list[tuple[Placement, Callable[[JobContext], Outcome]]] = []
         self._done: list[Outcome] = []
         self._header: Record = {}
         """What each new run.json says of this command."""
@@ -61,45 +66,63 @@ class _Batch:
         else:
             self._placements[0].earlier = self._runs.get(self._out)
 
+        if not self._overwrite:  # a new dive joins a batch with the event settings that `report` gave it
+            self._config = self._config.with_event_settings(
+                pick(EventSettings, _shared_event_settings(self._runs.values()) | self._config.asked_changes())
+            )
         several = len(self._placements) > 1
         check = ReuseCheck(self._config, self._runs.values() if several else ())
-        verdicts = [Verdict(is_done=False) if self._overwrite else check.verdict(one) for one in self._placements]
-        self._to_run = [one for one, verdict in zip(self._placements, verdicts, strict=True) if not verdict.is_done]
+        decided = [(one, Decision(False) if self._overwrite else check.decide(one)) for one in self._placements]
+        self._to_run = [placement for placement, decision in decided if not decision.is_segmented]
         self._check_nothing_is_lost(lone_run_folder)
         others = self._runs.keys() - {placement.folder for placement in self._placements}
         self._header = check.wanted | {'run_apart': not several or (self._overwrite and bool(others))}
 
         if lone_run_folder:
             yield from self._move_lone_run(lone_run_folder)
-        for placement, verdict in zip(self._placements, verdicts, strict=True):
-            if verdict.is_done:
-                self._done.append(_reuse(placement, verdict))
+        for placement, decision in decided:
+            if decision.is_segmented:
+                self._reuse(placement, decision.remarks)
         new_paths = {one.described['path'] for one in self._to_run if not one.earlier}
         for folder in sorted(others & self._runs.keys()):
             if (path := self._runs[folder]['input']['path']) in new_paths:
                 yield f'{path} is now another recording. The results of the one before stay in {folder}.'
 
     def run(self, workers: Workers) -> Iterator[Outcome | str]:
-        outcomes = {folder: Outcome(one['input'], folder, one['result'], True) for folder, one in self._runs.items()}
+        outcomes = {folder: Outcome.of(folder, record) for folder, record in self._runs.items()}
         for outcome in self._done:
             outcomes[outcome.folder] = outcome
             yield outcome
+        work = [(placement, self._job(placement)) for placement in self._to_run] + self._to_update
         if self._has_summary and self._to_run:
             yield from self._folder.clear({})
-        jobs = [self._job(placement) for placement in self._to_run]
-        sizes = [placement.described['bytes'] + 1 for placement in self._to_run]
-        for index, outcome_or_error in run_jobs(jobs, sizes, workers, self._out):
-            placement = self._to_run[index]
+        sizes = [placement.described['bytes'] + 1 for placement, _ in work]
+        for index, outcome_or_error in run_jobs([job for _, job in work], sizes, workers, self._out):
+            placement = work[index][0]
             if isinstance(outcome_or_error, BaseException):
-                failure = {'status': 'failed', 'problems': [explain(outcome_or_error)]}
-                outcome_or_error = Outcome(placement.described, placement.folder, failure)
+                problem = explain(outcome_or_error)
+                if index < len(self._to_run):
+                    outcome_or_error = Outcome.failure(placement.described, placement.folder, problem)
+                else:  # its earlier results still stand
+                    outcome_or_error = replace(outcomes[placement.folder], error=problem)
             outcomes[placement.folder] = outcome_or_error
             yield outcome_or_error
         if self._has_summary:
             yield from self._folder.write_summary(outcomes.values())
 
+    def _reuse(self, placement: Placement, remarks: tuple[str, ...]) -> None:
+        assert placement.earlier is not None
+        if self._config.outputs.crops and placement.earlier['format_version'] == 1:
+            remarks += ('It is from a release without tracks, so it has no crops. Add --overwrite to run it again.',)
+        if update := needed_update(placement, self._config):
+            self._to_update.append(
+                (placement, partial(_update_in_worker, RunFolder(placement.folder), update, remarks))
+            )
+        else:
+            self._done.append(_left_alone(placement, remarks))
+
     def _job(self, placement: Placement) -> Callable[[JobContext], Outcome]:
-        header = self._header | {'input': placement.described}
+        header = self._header | {'input': placement.described | place_of(placement.input, placement.folder)}
         return partial(_run_in_worker, placement.input, self._config, RunFolder(placement.folder), header)
 
     def _read_earlier_runs(self) -> Iterator[str]:
@@ -156,15 +179,25 @@ class _Batch:
                 placement.folder = folder
 
 
-def _reuse(placement: Placement, verdict: Verdict) -> Outcome:
+def _left_alone(placement: Placement, remarks: tuple[str, ...]) -> Outcome:
     """The outcome of an earlier run, whose record now says where its recording is."""
     assert placement.earlier is not None
-    stored = placement.earlier['input']
-    current = stored | placement.described
-    if stored['path'] != current['path']:
-        current.setdefault('read_from', stored['path'])
+    if (current := current_input(placement)) != placement.earlier['input']:
         RunFolder(placement.folder).amend({'input': current})
-    return Outcome(current, placement.folder, placement.earlier['result'], True, verdict.remarks)
+    return Outcome(current, placement.folder, placement.earlier['result'], True, remarks)
+
+
+def _shared_event_settings(runs: Collection[Record]) -> dict[str, Any]:
+    """Those on which all runs agree."""
+    values = {name: {record['parameters'].get(name) for record in runs} for name in declared(EventSettings)}
+    return {name: shared.pop() for name, shared in values.items() if len(shared) == 1 and None not in shared}
+
+
+def _update_in_worker(folder: RunFolder, update: Update, remarks: tuple[str, ...], job: JobContext) -> Outcome:
+    from .deriving import update_run
+
+    outcome = update_run(folder, update.changes, update.excerpts, job)
+    return replace(outcome, remarks=(*remarks, *outcome.remarks))
 
 
 def _run_in_worker(input: Input, config: RunConfig, folder: RunFolder, header: Record, job: JobContext) -> Outcome:

@@ -1,20 +1,24 @@
-"""The folder of a batch, with a run folder for each recording. Their outcomes go in, and summary.csv comes out."""
+"""A batch's folder, with a run folder for each recording. Their outcomes go in, and its summary and index come out."""
 
 import contextlib
+import csv
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .files import read_json, write_table
+from .files import from_text, read_json, write_table
 from .result_folder import KEPT, STAGING, Record, ResultFolder
+from .review.journal import VERDICTS
 from .run_folder import RunFolder
 
-SUMMARY = 'summary.csv'
+SUMMARY, INDEX = 'summary.csv', 'index.html'
 _COLUMNS = (
     *('input', 'folder', 'status', 'frames', 'bad_frames', 'invalid_frames', 'clock_time', 'duration_s'),
     *('events', 'active_s', 'peak_count', 'problem'),
+    *('tracks', 'maxn', 'maxn_s', 'maxn_frame', 'maxn_file', 'maxn_offset_s'),
+    *('first_arrival_s', 'first_arrival_frame', 'first_arrival_file', 'first_arrival_offset_s', 'unjudged_s'),
 )
 _HEADER_START = b'input,folder,status'
 
@@ -29,14 +33,27 @@ class Outcome:
     result: dict[str, Any]
     """As in run.json, or only a `status` of failed and the `problems`."""
     skipped: bool = False
+    """Whether an earlier command had segmented it."""
     remarks: tuple[str, ...] = ()
     """Sentences on what this command did with the folder."""
+    updated: bool = False
+    """Whether this command derived a skipped run's outputs anew."""
+    error: str = ''
+    """Why that failed. The earlier results still stand."""
+
+    @classmethod
+    def of(cls, folder: Path, record: Record, error: str = '') -> 'Outcome':
+        return cls(record['input'], folder, record['result'], skipped=True, error=error)
+
+    @classmethod
+    def failure(cls, input: dict[str, Any], folder: Path, problem: str) -> 'Outcome':
+        return cls(input, folder, {'status': 'failed', 'problems': [problem]})
 
 
 class BatchFolder(ResultFolder):
     RECORD = 'batch.json'
     REQUIRED_KEYS = ('outputs',)
-    ALWAYS = (SUMMARY,)
+    ALWAYS = (SUMMARY, INDEX)
 
     def _outputs_without_digests(self, record: Record | None) -> Iterable[str]:
         """Version 0.1.0 wrote no batch.json. Its summary shows by its header, or by the runs beside it."""
@@ -44,7 +61,7 @@ class BatchFolder(ResultFolder):
             return ()
         with (self.path / SUMMARY).open('rb') as summary:
             has_our_header = summary.read(len(_HEADER_START)) == _HEADER_START
-        return self.ALWAYS if has_our_header or self.runs() else ()
+        return (SUMMARY,) if has_our_header or self.runs() else ()
 
     def exists(self) -> bool:
         """Whether a batch was ever run into this folder."""
@@ -59,6 +76,20 @@ class BatchFolder(ResultFolder):
         """The record of each finished run, by its folder."""
         return {folder.path: record for folder in self.run_folders() if (record := folder.record())}
 
+    def failures(self) -> list[Outcome]:
+        """The recordings that the last run could not read, which have no folder."""
+        record = self.record()
+        failures = record.get('failures', []) if record else self._failures_in_summary()
+        return [Outcome.failure({'path': path}, self.path / Path(path).name, problem) for path, problem in failures]
+
+    def _failures_in_summary(self) -> list[tuple[str, str]]:
+        """Version 0.1.0 listed them nowhere else."""
+        if not self.outputs(None):
+            return []
+        with (self.path / SUMMARY).open(encoding='utf-8-sig', errors='replace', newline='') as file:
+            rows = [row for row in csv.DictReader(file, restval='') if row.get('status') == 'failed']
+        return [(from_text(row.get('input', '')), from_text(row.get('problem', ''))) for row in rows]
+
     def move_lone_run(self, folder: Path) -> list[str]:
         """Give a subfolder to the run that lies in the batch's own folder, from when it was the only recording."""
         notes = self.clear({'lone_run_moves_to': folder.name})
@@ -69,17 +100,20 @@ class BatchFolder(ResultFolder):
         if (name := (self.record() or {}).get('lone_run_moves_to')) and (record := lone.record()):
             folder = self.path / Path(name).name
             folder.mkdir(exist_ok=True)
-            for output in (*lone.outputs(record), lone.RECORD):
-                with contextlib.suppress(FileNotFoundError):  # it moved before a crash
+            for output in (*lone.outputs(record), VERDICTS, lone.RECORD):
+                with contextlib.suppress(FileNotFoundError):  # there is none, or it moved before a crash
                     (self.path / output).rename(folder / output)
             notes.append(f'The results of {record["input"]["path"]} moved to {folder}.')
         return notes
 
     def write_summary(self, outcomes: Iterable[Outcome]) -> list[str]:
         """Returns sentences on recordings that are copies of others, and on files that were kept."""
+        from .pages.index import write_index  # it needs `Outcome`
+
         rows, notes = [], []
+        outcomes = sorted(outcomes, key=lambda one: (one.input['path'], one.folder))
         originals: dict[str, Outcome] = {}
-        for outcome in sorted(outcomes, key=lambda one: (one.input['path'], one.folder)):
+        for outcome in outcomes:
             path, failed = outcome.input['path'], outcome.result['status'] == 'failed'
             place = {'input': path, 'folder': '' if failed else outcome.folder.name}
             rows.append(outcome.result | place | {'problem': ' '.join(outcome.result['problems'])})
@@ -89,7 +123,9 @@ class BatchFolder(ResultFolder):
                 notes.append(f'{path} is a copy of {original.input["path"]}. The summary marks it under copy_of.')
         with self.staging() as staging:
             write_table(staging / SUMMARY, [*_COLUMNS, *(['copy_of'] if notes else [])], rows)
-            return notes + self.refresh(staging, {})
+            write_index(staging / INDEX, outcomes)
+            failures = [[row['input'], row['problem']] for row in rows if row['status'] == 'failed']
+            return notes + self.revise(staging, {'failures': failures})
 
 
 def output_filter() -> Callable[[Path], bool]:
@@ -101,9 +137,11 @@ def output_filter() -> Callable[[Path], bool]:
         for results in (RunFolder(folder), BatchFolder(folder)):
             with contextlib.suppress(ValueError, OSError):
                 record = results.record()
-                names.update(results.outputs(record), [results.RECORD] if record else [])
+                names.update(results.outputs(record), [results.RECORD, VERDICTS] if record else [])
         if sweep := read_json(folder / 'sweep.json'):
             names.update(sweep.get('outputs', ['plot.png']), ['sweep.json'])
+        if export := read_json(folder / 'export.json'):
+            names.update(export.get('outputs', ()), ['export.json'])
         return names
 
     def is_output(path: Path) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .activity import active_rows, event_rows
+from .events import active_rows, event_rows
 from .settings import EventSettings, pick
 from .stored import Moment, StoredRun, Unjudged, Video
 
@@ -153,7 +153,10 @@ class _Tally:
     def events(self, settings: EventSettings) -> list[Event]:
         frames = self._run.frames
         active = active_rows(frames, self.counts, settings)
-        return [self._event(rows) for rows in event_rows(frames, active, settings, self._run.independent)]
+        return [
+            self._event(rows)
+            for rows in event_rows(frames, active, settings, self._run.independent, self._run.gap_rows)
+        ]
 
     def fullest(self, rows: NDArray[np.int64]) -> int:
         return _greatest(rows, self.counts, self._areas)

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ..core.parameters import declared
 from ..media.discovery import Input
 from ..media.recording import Frame, Recording
 from ..media.selection import Selection
-from ..media.settings import DecodeSettings
+from ..media.settings import DecodeSettings, SensorSettings
 from .result_folder import Record
+from .settings import pick
 
 if TYPE_CHECKING:
     from .stored import Frames
@@ -19,20 +19,21 @@ _SKIPPING_GAIN = 40
 _KEYFRAME_DISTANCE = 250
 
 
+def reopen(input: Input, record: Record, start_s: float, sensors: SensorSettings | None = None) -> Recording:
+    """The recording as the run read it, but from `start_s` on and with no stride."""
+    parameters = record['parameters']
+    is_sequence = not record['input'].get('independent', not parameters['sequence'])
+    selection = Selection(topic=record['input']['topic'], start=start_s, end=parameters['end'], sequence=is_sequence)
+    decoding = DecodeSettings(**pick(DecodeSettings, parameters))
+    frame_rate, max_gap = parameters['frame_rate'], parameters['max_gap']
+    return Recording(input, selection, decoding, frame_rate, max_gap=max_gap, sensors=sensors)
+
+
 def read_again(input: Input, record: Record, frames: 'Frames', numbers: Iterable[int]) -> Iterator[Frame]:
     """Only the wanted frames are converted, and long stretches of a video between them are not even decoded."""
-    parameters = record['parameters']
-    decoding = DecodeSettings(**{name: parameters[name] for name in declared(DecodeSettings)})
     for group in _groups(sorted(set(numbers)), can_skip=input.kind == 'video'):
-        # A 16-bit stream's depth rests on the frames before, so only videos, which state theirs, begin late.
-        start_s = max(0.0, frames.offset_s[max(0, frames.row_of(group[0]) - 1)]) if input.kind == 'video' else 0.0
-        selection = Selection(
-            topic=record['input']['topic'],
-            start=float(start_s) if group[0] > frames.number[0] else parameters['start'],
-            end=parameters['end'],
-            sequence=not record['input'].get('independent', not parameters['sequence']),
-        )
-        recording = Recording(input, selection, decoding, parameters['frame_rate'], max_gap=parameters['max_gap'])
+        row = frames.row_of(group[0])
+        recording = reopen(input, record, float(frames.offset_s[row - 1]) if row else record['parameters']['start'])
         for frame in recording.frames(only=set(group)):
             yield frame
             if frame.index == group[-1]:

@@ -15,7 +15,7 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -88,15 +88,34 @@ class ResultFolder:
                 with contextlib.suppress(OSError):
                     self.path.rmdir()  # only if it is empty
 
-    def publish(self, staging: Path, content: Record) -> list[str]:
-        """Put the staged outputs and a record of `content` in place. Returns sentences on the files that were kept."""
-        digests = self._staged_digests(staging)
+    def publish(self, staging: Path, content: Record, staying: Mapping[str, str] | None = None) -> list[str]:
+        """Put the staged outputs and a record of `content` in place. Returns sentences on the files that were kept.
+
+        `staying` has the digests of the earlier outputs that are left as they are, unless they were staged again.
+        """
+        digests = dict(staying or {}) | self._staged_digests(staging)
         for name in digests:
             if (staging / name).is_file():
                 flush_to_disk(staging / name)
         record = {'format_version': self.FORMAT_VERSION, 'package_version': __version__, **content, 'outputs': digests}
         write_json(self._staged_record(staging), _with_own_digest(record))
         return self._move_into_place(staging)
+
+    def revise(self, staging: Path, content: Record) -> list[str]:
+        """Like `publish`, but only for the outputs that differ from last time. All others stay, with a user's edits."""
+        record = self.record() or {}
+        recorded = self.outputs(self.record())
+        for name, digest in self._staged_digests(staging).items():
+            if os.path.lexists(self.path / name) and digest == (recorded.get(name) or digest_of(self.path / name)):
+                recorded[name] = digest
+                (shutil.rmtree if (staging / name).is_dir() else Path.unlink)(staging / name)
+        if self._staged_digests(staging) or not record or record | content != record:
+            return self.publish(staging, content, recorded)
+        return []
+
+    def is_unchanged(self, name: str) -> bool:
+        """Whether the output is there, as it was written."""
+        return (self.path / name).exists() and self.outputs(self.record()).get(name) == digest_of(self.path / name)
 
     def refresh(self, staging: Path, content: Record) -> list[str]:
         """Like `publish`, but if the outputs have not changed since last time, a user's edits stay in place."""

@@ -11,6 +11,7 @@ from ..core.kernels import limit_opencv_threads
 from ..core.result import Result
 from ..media.discovery import Input
 from ..media.recording import Frame, Recording
+from ..media.settings import SensorSettings
 from ..methods.registry import find_method
 from ..pipeline import Segmenter
 from .jobs import JobContext
@@ -24,7 +25,14 @@ _BAD_FRAMES_NAMED = 3
 class RecordingSegmenter:
     """One pass over one recording. It takes the job's share of the cores, unless `threads` is set."""
 
-    def __init__(self, input: Input, config: SegmentationConfig, job: JobContext, truth_topic: str = '') -> None:
+    def __init__(
+        self,
+        input: Input,
+        config: SegmentationConfig,
+        job: JobContext,
+        truth_topic: str = '',
+        sensors: SensorSettings | None = None,
+    ) -> None:
         job.report(0)
         settings = replace(config.settings, threads=config.settings.threads or job.threads)
         limit_opencv_threads(settings.threads)
@@ -38,6 +46,7 @@ class RecordingSegmenter:
             settings.threads,
             truth_topic,
             max_gap=settings.max_gap,
+            sensors=sensors,
         )
         self.recording.on_progress = job.report
         self.segmenter = Segmenter(config.method, settings)
@@ -51,7 +60,7 @@ class RecordingSegmenter:
     def process(self, frame: Frame) -> Result | None:
         """None for a bad frame."""
         self.frames += 1
-        if frame.image is None:
+        if (pixels := frame.pixels) is None:
             self.bad_frames += 1
             if self.bad_frames <= _BAD_FRAMES_NAMED:
                 self._first_bad.append(f'Frame {frame.index} ({frame.file.name}): {frame.problem}')
@@ -59,7 +68,7 @@ class RecordingSegmenter:
         # A recording knows of a break at once. The segmenter alone would need some frames to tell it from stray stamps.
         if self.independent or frame.broke_off:
             self.segmenter.reset()
-        result = self.segmenter.process(frame.image, frame.stamp_ns)
+        result = self.segmenter.process(pixels, frame.stamp_ns)
         if (self.frames - self.bad_frames) % self._sample_every == 0:
             self._samples.append(
                 result.stage_ms | {'total': result.metrics['processing_ms'], 'pixels': result.mask.size}

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, make_dataclass
+from dataclasses import asdict, dataclass, make_dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +17,10 @@ from ..core.parameters import (
     without_retired,
 )
 from ..media.selection import Selection
-from ..media.settings import DecodeSettings
+from ..media.settings import DecodeSettings, SensorSettings
 from ..methods.registry import METHODS, find_method
 from ..methods.settings import PipelineSettings
-from .exports import EXPORTS
+from .exports import EXCERPTS, EXPORTS
 from .files import digest_of
 
 READING = declared(Selection) | declared(DecodeSettings)
@@ -30,7 +30,7 @@ READING = declared(Selection) | declared(DecodeSettings)
 @dataclass(frozen=True)
 class EventSettings(Settings):
     event_threshold: float = parameter(
-        0.0005, 'A frame is active when at least this share of it is foreground.', minimum=0, maximum=1
+        0.0005, 'A frame with an animal is active when at least this share of it is foreground.', minimum=0, maximum=1
     )
     event_min_length: float = parameter(0.3, 'Shorter events are dropped.', unit='s', minimum=0)
     event_merge_gap: float = parameter(1.0, 'Activity that pauses for no longer is one event.', unit='s', minimum=0)
@@ -40,8 +40,14 @@ _OUTPUT_FLAGS = [(export.option, bool, parameter(False, export.help)) for export
 
 
 @dataclass(frozen=True)
-class OutputSettings(make_dataclass('OutputFlags', _OUTPUT_FLAGS, bases=(Settings,), frozen=True)):  # type: ignore[misc]
-    """A flag for each of the `EXPORTS` that is written on request."""
+class OutputSettings(make_dataclass('OutputFlags', _OUTPUT_FLAGS, bases=(SensorSettings,), frozen=True)):  # type: ignore[misc]
+    """A flag for each of the `EXPORTS` that is written on request, and what goes into them."""
+
+    clip_lead_in: float = parameter(2.0, 'A clip begins this long before its event.', unit='s', minimum=0, maximum=600)
+
+
+CHANGEABLE = (*declared(EventSettings), 'clip_lead_in', 'sensors', *EXCERPTS)
+"""The parameters that a finished run can take without being segmented again."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,8 @@ class RunConfig:
     segmentation: SegmentationConfig
     events: EventSettings
     outputs: OutputSettings
+    given: frozenset[str] = frozenset()
+    """The parameters that the user named, whatever their values."""
 
     @property
     def declarations(self) -> dict[str, Parameter]:
@@ -106,6 +114,15 @@ class RunConfig:
     @property
     def parameters(self) -> dict[str, Any]:
         return self.segmentation.parameters | asdict(self.events) | asdict(self.outputs)
+
+    def asked_changes(self) -> dict[str, Any]:
+        """The `CHANGEABLE` parameters that the user wants. A finished run keeps its own values of the others."""
+        asked = self.given | (self.declarations.keys() - self.left_at_default())
+        values = {name: self.parameters[name] for name in CHANGEABLE if name in asked}
+        return {name: value for name, value in values.items() if value or name not in EXCERPTS}
+
+    def with_event_settings(self, values: Mapping[str, Any]) -> 'RunConfig':
+        return replace(self, events=EventSettings(**asdict(self.events) | dict(values)))
 
     def left_at_default(self) -> set[str]:
         values = self.parameters

@@ -20,7 +20,7 @@ def place_of(input: Input, folder: Path, stored: dict[str, Any] | None = None) -
     place: dict[str, Any] = {'path': str(input.path), 'files': names, 'relative_path': ''}
     if input.kind != DEMO:
         with contextlib.suppress(ValueError):  # on another drive
-            place['relative_path'] = Path(os.path.relpath(input.path, folder)).as_posix()
+            place['relative_path'] = Path(os.path.relpath(input.path, folder.resolve())).as_posix()
     if stored:
         if stored['path'] != place['path']:
             place['read_from'] = stored.get('read_from', stored['path'])
@@ -38,14 +38,16 @@ class Whereabouts:
         """The recording, if its content is that which was segmented."""
         if self._stored['kind'] == DEMO:
             return Input(DEMO, Path(DEMO))
-        places = [Path(self._stored['path'])]
-        if relative := self._stored.get('relative_path'):
-            places.insert(0, Path(os.path.normpath(self._folder.absolute() / relative)))
-        for path in filter(Path.exists, dict.fromkeys(places)):
+        for path in filter(Path.exists, self._places):
             for input in self._candidates(path):
                 if is_same_recording(self._stored, input, describe_input(input)):
                     return input
         return None
+
+    def new_place(self) -> dict[str, Any]:
+        """What `place_of` gives if the recording has moved with the results, or they without it. Otherwise nothing."""
+        is_in_place = self._places == [Path(self._stored['path'])]
+        return {} if is_in_place or not self.found else place_of(self.found, self._folder, self._stored)
 
     def recording(self) -> Input:
         if self.found is None:
@@ -59,6 +61,13 @@ class Whereabouts:
         """The path of the file that had this name when it was read."""
         folder, renamed = self._files
         return folder / renamed.get(name, name)
+
+    @cached_property
+    def _places(self) -> list[Path]:
+        places = [Path(self._stored['path'])]
+        if relative := self._stored.get('relative_path'):
+            places.insert(0, Path(os.path.normpath(self._folder.resolve() / relative)))
+        return list(dict.fromkeys(places))
 
     @cached_property
     def _files(self) -> tuple[Path, dict[str, str]]:

@@ -6,7 +6,8 @@ import itertools
 import shutil
 import sqlite3
 import tempfile
-from collections.abc import Generator, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Generator, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +15,14 @@ import zstandard
 
 from ..bag_names import read_metadata, split_number
 from ..discovery import Input, first_missing
+from ..source import LOST_ENDING, Lack
 from .mcap import Mcap
 from .ros1 import Ros1Bag
 from .sqlite import Sqlite
 from .storage import CUT, Buffer, Message, Storage, Topic
 
 _STORAGES: dict[str, type[Storage]] = {'.mcap': Mcap, '.db3': Sqlite, '.bag': Ros1Bag, '.active': Ros1Bag}
+_MISSING_SPLIT = 'missing split'
 _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 
 
@@ -28,14 +31,17 @@ class Bag:
 
     def __init__(self, input: Input, problems: list[str]) -> None:
         self._input, self._problems = input, problems
-        self.repeats = 0
-        """How many messages were left out because another split holds them too."""
+        self.repeats: Counter[str] = Counter()
+        """On each topic, how many messages were left out because another split holds them too."""
+        self._cut_files: set[Path] = set()
+        self._missing_splits: set[int | None] = set()
 
     def topics(self) -> list[Topic]:
         """From metadata.yaml where it describes these very files, which spares unpacking them."""
         listed, topics = self._metadata()
         present = {file.name.removesuffix('.zstd') for file in self._input.files}
         if listed & present:
+            self._missing_splits = set(map(split_number, listed - present))
             self._problems += [f'{name} is listed in metadata.yaml, but missing.' for name in sorted(listed - present)]
         elif missing := first_missing(map(split_number, present)):
             self._problems.append(f'Split {missing} of the bag is missing.')
@@ -46,20 +52,40 @@ class Bag:
                     topics += storage.topics()
         return topics
 
-    def messages(self, topic: str) -> Iterator[tuple[Path, int, Buffer]]:
-        """The file, the receive time and the content of each message, in order of that time.
+    def definition(self, topic: Topic) -> str:
+        """The text that declares its type. Empty if the bag holds none."""
+        for file in self._input.files:
+            with self._reporting(file), self._opened(file) as storage:
+                if definition := storage.definition(topic):
+                    return definition
+        return ''
+
+    def lacks(self) -> list[Lack]:
+        """The splits that are missing, and the ends of those that have been read and were cut short."""
+        files, numbers = self._input.files, [split_number(file.name) for file in self._input.files]
+        lacks = [Lack(LOST_ENDING, file) for file in files if file in self._cut_files]
+        if numbers[0] and numbers[0] - 1 in self._missing_splits:
+            lacks.append(Lack(_MISSING_SPLIT, None))
+        for file, number, following in zip(files, numbers, [*numbers[1:], None], strict=True):
+            if number is not None and (number + 1 in self._missing_splits or first_missing((number, following))):
+                lacks.append(Lack(_MISSING_SPLIT, file))
+        return lacks
+
+    def messages(self, topics: Collection[str]) -> Iterator[tuple[Path, int, Buffer, str]]:
+        """The file, the receive time, the content and the topic of each message, in order of that time.
 
         Splits may overlap, so the next one is always open too.
         """
-        files = self._in_order_of_start(topic)
-        splits = [self._split_messages(file, topic) for file in files]
-        turns: list[tuple[int, int, Buffer]] = []
+        files = self._in_order_of_start(topics)
+        splits = [self._split_messages(file, topics) for file in files]
+        turns: list[tuple[int, int, Buffer, str]] = []
 
         def queue_next(number: int) -> None:
             if message := next(splits[number], None):
-                heapq.heappush(turns, (message[0], number, message[1]))
+                heapq.heappush(turns, (message[0], number, *message[1:]))
 
-        opened, last = 0, None
+        opened = 0
+        latest: dict[str, tuple[int, int, Buffer]] = {}
         try:
             while turns or opened < len(splits):
                 newest_waits = turns and turns[0][1] != opened - 1 and any(turn[1] == opened - 1 for turn in turns)
@@ -67,12 +93,13 @@ class Bag:
                     queue_next(opened)
                     opened += 1
                     continue
-                received_ns, number, data = heapq.heappop(turns)
+                received_ns, number, data, topic = heapq.heappop(turns)
+                last = latest.get(topic)
                 if last and last[0] == received_ns and last[1] != number and last[2] == data:
-                    self.repeats += 1
+                    self.repeats[topic] += 1
                 else:
-                    yield files[number], received_ns, data
-                last = received_ns, number, data
+                    yield files[number], received_ns, data, topic
+                latest[topic] = received_ns, number, data
                 queue_next(number)
         finally:
             for split in splits:
@@ -85,26 +112,26 @@ class Bag:
             if missing := [topic for topic in topics if topic not in found]:
                 with self._reporting(file), self._opened(file) as storage:
                     for topic in missing:
-                        for _, data in itertools.islice(storage.messages(topic), 1):
+                        for _, data, _ in itertools.islice(storage.messages([topic]), 1):
                             found[topic] = bytes(_unpacked(data, storage))
         return found
 
-    def _in_order_of_start(self, topic: str) -> Sequence[Path]:
+    def _in_order_of_start(self, topics: Collection[str]) -> Sequence[Path]:
         """Packed splits keep the order of their names, since each would have to be unpacked twice."""
         files = self._input.files
         if len(files) == 1 or any(file.suffix.lower() == '.zstd' for file in files):
             return files
 
         def start_ns(file: Path) -> int:
-            with contextlib.closing(self._split_messages(file, topic)) as messages:
-                return next(messages, (0, b''))[0]
+            with contextlib.closing(self._split_messages(file, topics)) as messages:
+                return next(messages, (0, b'', ''))[0]
 
         return sorted(files, key=start_ns)
 
-    def _split_messages(self, file: Path, topic: str) -> Generator[Message, None, None]:
+    def _split_messages(self, file: Path, topics: Collection[str]) -> Generator[Message, None, None]:
         with self._reporting(file), self._opened(file) as storage:
-            for received_ns, data in storage.messages(topic):
-                yield received_ns, _unpacked(data, storage)
+            for received_ns, data, topic in storage.messages(topics):
+                yield received_ns, _unpacked(data, storage), topic
 
     def _metadata(self) -> tuple[set[str], list[Topic]]:
         """Nothing where the file is missing or broken, since the bag can be read without it."""
@@ -128,6 +155,8 @@ class Bag:
             self._report(file, [f'cannot be read: {error}'])
 
     def _report(self, file: Path, damage: Sequence[str]) -> None:
+        if any(what.startswith(CUT) for what in damage):
+            self._cut_files.add(file)
         self._problems += [text for what in damage if (text := f'{file.name} {what}.') not in self._problems]
 
     @contextlib.contextmanager

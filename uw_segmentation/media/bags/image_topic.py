@@ -10,10 +10,12 @@ from typing import NamedTuple
 from ...core.types import Image
 from ..discovery import Input
 from ..images import ENCODINGS, MAX_SIDE, BadFrame, Decoder, is_depth
+from ..settings import SensorSettings
 from ..source import Capture, Source
 from .bag import Bag
 from .messages import RAW_TYPES, VIDEO_TYPES, CameraMessage, camera_type, reader_for
 from .receive_times import checked
+from .sensors import Sensors
 from .storage import Topic
 
 # FFmpeg's decoders, and the formats and encoder names that call for them.
@@ -34,7 +36,9 @@ class _Received(NamedTuple):
 class BagCamera(Source):
     """`topic` may be empty if there is one camera. `other_topic` is known not to be it."""
 
-    def __init__(self, input: Input, topic: str, other_topic: str, decoder: Decoder, threads: int) -> None:
+    def __init__(
+        self, input: Input, topic: str, other_topic: str, decoder: Decoder, threads: int, sensors: SensorSettings | None
+    ) -> None:
         super().__init__('header')
         self._decoder, self._threads = decoder, threads
         self._bag = Bag(input, self.problems)
@@ -44,6 +48,7 @@ class BagCamera(Source):
         chosen = _choose(self._bag, topics, topic, other_topic, input.path)
         self.topic, self._type, self._read = chosen.name, camera_type(chosen), reader_for(chosen)
         self.length = _message_count(topics, self.topic) or None
+        self._sensors = sensors and Sensors(self._bag, topics, sensors)
 
     def captures(self) -> Iterator[Capture]:
         stream = self._received()
@@ -62,15 +67,24 @@ class BagCamera(Source):
         captures = self._from_video(codec, stream) if codec else map(self._capture, stream)
         yield from checked(captures) if self.stamps == 'header' else captures
 
+    def conclude(self) -> None:
+        self.lacks = self._bag.lacks()
+        if self._sensors and (note := self._sensors.note()):
+            self.notes.append(note)
+
     def _received(self) -> Iterator[_Received]:
-        count = 0
-        for file, received_ns, data in self._bag.messages(self.topic):
-            count += 1
-            yield _Received(file, received_ns, self._read(data))
-        if count + self._bag.repeats < (self.length or 0):
+        count, sensors = 0, self._sensors
+        for file, received_ns, data, topic in self._bag.messages([self.topic, *(sensors.topics if sensors else ())]):
+            if sensors and topic in sensors.topics:
+                self.readings += sensors.readings(topic, received_ns, data)
+            if topic == self.topic:
+                count += 1
+                yield _Received(file, received_ns, self._read(data))
+        repeats = self._bag.repeats[self.topic]
+        if count + repeats < (self.length or 0):
             self.problems.append(f'Only {count} of the {self.length} messages on {self.topic} could be read.')
-        if self._bag.repeats:
-            self.notes.append(f'{self._bag.repeats} messages stand in two splits, and were read once.')
+        if repeats:
+            self.notes.append(f'{repeats} messages stand in two splits, and were read once.')
 
     def _capture(self, received: _Received) -> Capture:
         file, received_ns, message = received

@@ -1,11 +1,11 @@
-"""Reads the MCAP container (mcap.dev/spec): a file goes in, and its topics or one topic's messages come out."""
+"""Reads the MCAP container (mcap.dev/spec): a file goes in, and its topics or the messages on some of them come out."""
 
 import contextlib
 import io
 import struct
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -34,6 +34,7 @@ class _Contents:
     """What some records say about the file."""
 
     types: dict[int, str] = field(default_factory=dict)
+    definitions: dict[str, bytes] = field(default_factory=dict)
     channels: dict[int, Channel] = field(default_factory=dict)
     counts: Counter[int] = field(default_factory=Counter)
     index: list[ChunkIndex] = field(default_factory=list)
@@ -52,7 +53,7 @@ class _Contents:
             self.counts[_MESSAGE.unpack_from(body)[0]] += 1
         elif opcode == Opcode.SCHEMA:
             schema = Schema.read(_stream(body))
-            self.types[schema.id] = schema.name
+            self.types[schema.id], self.definitions[schema.name] = schema.name, schema.data
         elif opcode == Opcode.CHANNEL:
             channel = Channel.read(_stream(body))
             self.channels[channel.id] = channel
@@ -76,7 +77,12 @@ class Mcap(Storage):
             for one in contents.channels.values()
         ]
 
-    def messages(self, topic: str) -> Iterator[Message]:
+    def definition(self, topic: Topic) -> str:
+        with self._open() as file:
+            definitions = self._summary(file).definitions or self._scan(file).definitions
+        return definitions.get(topic.type, b'').decode(errors='replace')
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
         with self._open() as file:
             known, scanned = self._summary(file), False
 
@@ -84,7 +90,7 @@ class Mcap(Storage):
                 nonlocal scanned
                 if channel_id not in known.channels and not scanned:  # it is declared in a chunk that comes later
                     known.channels, scanned = self._scan(file).channels, True
-                return channel_id in known.channels and known.channels[channel_id].topic == topic
+                return channel_id in known.channels and known.channels[channel_id].topic in topics
 
             def unpack(chunk: Chunk) -> Unpacked:
                 messages: list[Message] = []
@@ -97,13 +103,13 @@ class Mcap(Storage):
                         elif opcode == Opcode.MESSAGE:
                             channel_id, _, received_ns, _ = _MESSAGE.unpack_from(body)
                             if is_wanted(channel_id):
-                                messages.append((received_ns, body[_MESSAGE.size :]))
+                                messages.append((received_ns, body[_MESSAGE.size :], known.channels[channel_id].topic))
                 except _MALFORMED:
                     self.damage.add('has a damaged chunk')
                 return Unpacked(messages, size)
 
             indexed = known.channels and known.index and len(known.index) == known.chunk_count
-            chunks = _indexed_chunks(known, topic) if indexed else self._find_chunks(file, known, topic)
+            chunks = _indexed_chunks(known, topics) if indexed else self._find_chunks(file, known, topics)
             yield from in_time_order(list(chunks), unpack)
 
     @contextlib.contextmanager
@@ -123,7 +129,7 @@ class Mcap(Storage):
     def _scan(self, file: BinaryIO) -> _Contents:
         return _Contents.of(self._records(file, len(_MAGIC), self._size))
 
-    def _find_chunks(self, file: BinaryIO, known: _Contents, topic: str) -> Iterator[Chunk]:
+    def _find_chunks(self, file: BinaryIO, known: _Contents, topics: Collection[str]) -> Iterator[Chunk]:
         """Steps from record to record of a file with no index, and adds the channels between them to `known`."""
         start_ns = 0
         for opcode, position, end in self._spans(file, len(_MAGIC), self._size):
@@ -136,7 +142,7 @@ class Mcap(Storage):
                     known.add(opcode, memoryview(file.read(end - file.tell())))
                 elif opcode == Opcode.MESSAGE:
                     channel_id, _, received_ns, _ = _MESSAGE.unpack(file.read(_MESSAGE.size))
-                    if channel_id not in known.channels or known.channels[channel_id].topic == topic:
+                    if channel_id not in known.channels or known.channels[channel_id].topic in topics:
                         yield Chunk(received_ns, position, end)
 
     def _spans(self, file: BinaryIO, position: int, end: int) -> Iterator[tuple[int, int, int]]:
@@ -182,9 +188,9 @@ class Mcap(Storage):
             self.damage.add('has a damaged chunk')
 
 
-def _indexed_chunks(summary: _Contents, topic: str) -> Iterator[Chunk]:
-    """Leaves out those that are known to hold nothing on the topic."""
-    others = {number for number, channel in summary.channels.items() if channel.topic != topic}
+def _indexed_chunks(summary: _Contents, topics: Collection[str]) -> Iterator[Chunk]:
+    """Leaves out those that are known to hold nothing on the topics."""
+    others = {number for number, channel in summary.channels.items() if channel.topic not in topics}
     for entry in summary.index:
         if not entry.message_index_offsets or entry.message_index_offsets.keys() - others:
             position = entry.chunk_start_offset

@@ -38,7 +38,7 @@ _PROTOBUF_FIELDS = {
     _FOXGLOVE_VIDEO: ('timestamp', 'frame_id', 'data', 'format'),
 }
 _PROTOBUF_VARINT, _PROTOBUF_SIZED, _PROTOBUF_FIXED_SIZES = 0, 2, {1: 8, 5: 4}
-_MALFORMED = (SerdeError, struct.error, ValueError, AssertionError, LookupError, TypeError, AttributeError)
+MALFORMED = (SerdeError, struct.error, ValueError, AssertionError, LookupError, TypeError, AttributeError)
 
 
 class CameraMessage(NamedTuple):
@@ -75,14 +75,14 @@ def reader_for(topic: Topic) -> Callable[[Buffer], CameraMessage | None]:
     def read(data: Buffer) -> CameraMessage | None:
         try:
             return readers[topic.serialization](data, kind)
-        except (*_MALFORMED, RecursionError):
+        except (*MALFORMED, RecursionError):
             return None
 
     return read
 
 
 @cache
-def _typestore(store: Stores) -> Typestore:
+def known_types(store: Stores) -> Typestore:
     types = get_typestore(store)
     for name, definition in _DEFINITIONS.items():
         types.register(get_types_from_msg(definition, name))
@@ -90,11 +90,11 @@ def _typestore(store: Stores) -> Typestore:
 
 
 def _from_cdr(data: Buffer, kind: str) -> CameraMessage:
-    return _from_ros(_typestore(Stores.ROS2_HUMBLE).deserialize_cdr(data, kind))
+    return _from_ros(known_types(Stores.ROS2_HUMBLE).deserialize_cdr(data, kind))
 
 
 def _from_ros1(data: Buffer, kind: str) -> CameraMessage:
-    return _from_ros(_typestore(Stores.ROS1_NOETIC).deserialize_ros1(data, kind))
+    return _from_ros(known_types(Stores.ROS1_NOETIC).deserialize_ros1(data, kind))
 
 
 def _from_ros(content: Any) -> CameraMessage:

@@ -1,11 +1,11 @@
-"""Reads a ROS 1 bag of version 2.0: a file goes in, and its topics or one topic's messages come out."""
+"""Reads a ROS 1 bag of version 2.0: a file goes in, and its topics or the messages on some of them come out."""
 
 import contextlib
 import io
 import itertools
 import struct
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import BinaryIO
 
 from ..source import SECOND_NS, written_size
@@ -40,12 +40,19 @@ class Ros1Bag(Storage):
                     counts.update(_counts(data))
         return [Topic(*described, counts[connection], 'ros1') for connection, described in connections.items()]
 
-    def messages(self, topic: str) -> Iterator[Message]:
-        wanted: set[bytes] = set()
+    def definition(self, topic: Topic) -> str:
+        with self._open() as file:
+            for header, data in self._walk(file, self._size):
+                if header[b'op'] == _CONNECTION and _topic(header) == topic.name:
+                    return _fields(data).get(b'message_definition', b'').decode(errors='replace')
+        return ''
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
+        wanted: dict[bytes, str] = {}
 
         def note_connection(header: dict[bytes, bytes]) -> None:
-            if header[b'op'] == _CONNECTION and _topic(header) == topic:
-                wanted.add(header[b'conn'])
+            if header[b'op'] == _CONNECTION and _topic(header) in topics:
+                wanted[header[b'conn']] = _topic(header)
 
         def is_wanted(header: dict[bytes, bytes]) -> bool:
             return header[b'op'] == _MESSAGE and header[b'conn'] in wanted
@@ -59,7 +66,7 @@ class Ros1Bag(Storage):
             return [
                 Chunk(infos[position][0], position, min(end, self._index_start))
                 for position, end in itertools.pairwise([*sorted(infos), self._index_start])
-                if wanted & infos[position][1].keys()
+                if wanted.keys() & infos[position][1].keys()
             ]
 
         def found_chunks() -> list[Chunk]:
@@ -78,8 +85,10 @@ class Ros1Bag(Storage):
         def unpack(chunk: Chunk) -> Unpacked:
             file.seek(chunk.position)
             records = self._walk(file, chunk.end)
-            messages: list[Message] = [(_time_ns(head[b'time']), data) for head, data in records if is_wanted(head)]
-            return Unpacked(messages, sum(len(data) for _, data in messages))
+            messages: list[Message] = [
+                (_time_ns(head[b'time']), data, wanted[head[b'conn']]) for head, data in records if is_wanted(head)
+            ]
+            return Unpacked(messages, sum(len(data) for _, data, _ in messages))
 
         with self._open() as file:
             yield from in_time_order(found_chunks() if CUT in self.damage else indexed_chunks(), unpack)

@@ -1,9 +1,9 @@
-"""Reads the SQLite container of rosbag2: a file goes in, and its topics or one topic's messages come out."""
+"""Reads the SQLite container of rosbag2: a file goes in, and its topics or the messages on some of them come out."""
 
 import contextlib
 import sqlite3
 import struct
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import BinaryIO
 
 from ..source import written_size
@@ -31,28 +31,42 @@ class Sqlite(Storage):
                     return [Topic(name, kind, counts.get(number, 0)) for number, name, kind in topics]
         return [Topic(name, kind, None) for _, name, kind in topics]
 
-    def messages(self, topic: str) -> Iterator[Message]:
+    def definition(self, topic: Topic) -> str:
+        query = 'SELECT encoded_message_definition FROM message_definitions WHERE topic_type = ?'
+        with (
+            self._connect() as database,
+            contextlib.suppress(sqlite3.DatabaseError),
+        ):  # before Iron it has no such table
+            return next((str(text) for (text,) in database.execute(query, (topic.type,))), '')
+        return ''
+
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
         last: tuple[int, int] | None = None
         with self._connect() as database:
-            wanted = [number for number, name, _ in self._topics(database) if name == topic]
+            wanted = {number: name for number, name, _ in self._topics(database) if name in topics}
             # Only times and ids are sorted, since a file with no index would otherwise sort all its pictures.
-            query = f'SELECT timestamp, id FROM messages WHERE topic_id IN ({",".join("?" * len(wanted))})'
+            query = f'SELECT timestamp, id, topic_id FROM messages WHERE topic_id IN ({",".join("?" * len(wanted))})'
             try:
                 if not self.damage:
-                    for received_ns, row in database.execute(f'{query} ORDER BY timestamp, id', wanted):
+                    for received_ns, row, number in database.execute(f'{query} ORDER BY timestamp, id', list(wanted)):
                         found = database.execute('SELECT data FROM messages WHERE id = ?', (row,)).fetchone()
                         last = received_ns, row
-                        yield received_ns, (found and found[0]) or b''
+                        yield received_ns, (found and found[0]) or b'', wanted[number]
                     return
             except sqlite3.DatabaseError:
                 self.damage.add('was cut short or is damaged')
         with self.path.open('rb') as file:
             pages = _LeafPages(file, self._page_size)
             # A row may also linger in a page that SQLite has freed, so each is taken once.
-            cells = {(received_ns, row): cell for cell, row, number, received_ns in pages.rows() if number in wanted}
+            cells = {
+                (received_ns, row): (cell, wanted[number])
+                for cell, row, number, received_ns in pages.rows()
+                if number in wanted
+            }
             for key in sorted(cells):
                 if last is None or key > last:
-                    yield key[0], pages.data(cells[key])
+                    cell, topic = cells[key]
+                    yield key[0], pages.data(cell), topic
 
     def _topics(self, database: sqlite3.Connection) -> list[tuple[int, str, str]]:
         try:

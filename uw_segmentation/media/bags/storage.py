@@ -2,7 +2,7 @@
 
 import bz2
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +10,8 @@ import lz4.frame
 import zstandard
 
 Buffer = bytes | memoryview
-Message = tuple[int, Buffer]
-"""The receive time and the serialised content."""
+Message = tuple[int, Buffer, str]
+"""The receive time, the serialised content and the topic."""
 CUT = 'was cut short'
 
 
@@ -36,8 +36,12 @@ class Storage(ABC):
         """A topic with several publishers may come several times."""
 
     @abstractmethod
-    def messages(self, topic: str) -> Iterator[Message]:
+    def messages(self, topics: Collection[str]) -> Iterator[Message]:
         """The whole messages, in order of receive time."""
+
+    @abstractmethod
+    def definition(self, topic: Topic) -> str:
+        """The text that declares its type. Empty if the file holds none."""
 
     def _inflate(self, compression: str, data: Buffer) -> memoryview:
         """As much of a chunk as its bytes allow."""

@@ -6,12 +6,9 @@ import mcap.writer
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from ...core.result import Result
-from ...media.recording import Frame
 from ...media.source import SECOND_NS
 from ...methods.registry import node_name
-from ..result_folder import Record
-from .writer import Writer
+from .writer import Segmented, Writer
 
 _STATUS_OK = 0
 
@@ -24,7 +21,8 @@ class ResultsBag(Writer):
         self._bag = mcap.writer.Writer(self.enter_context(self.path.open('wb')))
         self._bag.start('ros2', 'uw_segmentation')
 
-    def add_frame(self, frame: Frame, result: Result | None, duration_s: float) -> None:
+    def add(self, segmented: Segmented) -> None:
+        frame, result = segmented.frame, segmented.result
         if result is None:
             return
         new, (height, width) = self._message, result.mask.shape
@@ -40,7 +38,7 @@ class ResultsBag(Writer):
         for topic, message in messages.items():
             self._publish(topic, message, max(0, frame.stamp_ns))
 
-    def finish(self, record: Record) -> None:
+    def finish(self) -> None:
         self._bag.finish()
 
     def _message(self, kind: str, *fields: Any) -> Any:

@@ -1,9 +1,7 @@
 """objects.csv: a row for each object of each frame."""
 
-from ...core.result import Result
-from ...media.recording import Frame
 from ..files import table
-from .writer import Writer
+from .writer import Segmented, Writer
 
 _COLUMNS = ('frame', 'stamp_ns', 'object', 'x', 'y', 'width', 'height', 'centroid_x', 'centroid_y', 'area', 'valid')
 
@@ -12,9 +10,10 @@ class ObjectsTable(Writer):
     def start(self) -> None:
         self._append = self.enter_context(table(self.path, _COLUMNS))
 
-    def add_frame(self, frame: Frame, result: Result | None, duration_s: float) -> None:
-        if result:
+    def add(self, segmented: Segmented) -> None:
+        if (result := segmented.result) and result.metrics['object_count']:
+            frame, valid = segmented.frame, result.metrics['valid']
             self._append(
-                (frame.index, frame.stamp_ns, number, *box, round(x, 2), round(y, 2), area, result.metrics['valid'])
+                (frame.index, frame.stamp_ns, number, *box, f'{x:.2f}', f'{y:.2f}', area, valid)
                 for number, (box, (x, y), area) in enumerate(result.objects)
             )

@@ -1,14 +1,12 @@
-"""What every output of a run implements. Frames and events go in, and one file or folder comes out."""
+"""What every output that is written while segmenting implements. Frames go in, and one file or folder comes out."""
 
 import contextlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.result import Result
-from ...media.discovery import Input
-from ...media.recording import Frame
-from ..events import Event
-from ..result_folder import Record
+from ...core.types import Image
+from ...media.recording import Frame, Recording
 from ..settings import SegmentationConfig
 
 
@@ -16,10 +14,19 @@ from ..settings import SegmentationConfig
 class RunContext:
     """What a writer can know before the first frame."""
 
-    input: Input
+    recording: Recording
     config: SegmentationConfig
     metric_names: tuple[str, ...]
     threads: int
+
+
+@dataclass(frozen=True)
+class Segmented:
+    frame: Frame
+    result: Result | None
+    """None for a bad frame."""
+    corrected: Image | None = None
+    """The frame after colour correction, if an export `needs_color`."""
 
 
 class Writer(contextlib.ExitStack):
@@ -33,11 +40,8 @@ class Writer(contextlib.ExitStack):
     def start(self) -> None:
         """Prepare for the first frame."""
 
-    def add_frame(self, frame: Frame, result: Result | None, duration_s: float) -> None:
-        """Take each frame in turn, with the time that it stands for. A bad one has no image and no result."""
+    def add(self, segmented: Segmented) -> None:
+        """Take each frame in turn."""
 
-    def add_event(self, event: Event) -> None:
-        """Take each event, some frames after its end."""
-
-    def finish(self, record: Record) -> None:
-        """Complete the output of a run that succeeded. `record` is the content of its run.json."""
+    def finish(self) -> None:
+        """Complete the output of a run that succeeded."""

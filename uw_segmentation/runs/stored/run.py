@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.clock import SECOND_NS
 from ...core.settings import StreamSettings
@@ -55,7 +56,7 @@ class StoredRun:
     """A table that is missing or damaged raises `ValueError` when it is read."""
 
     def __init__(self, folder: Path, record: Record, tables_in: Path | None = None) -> None:
-        """`tables_in` is the staging folder of a run that is about to be published in `folder`."""
+        """What is in the staging folder `tables_in` is about to take its place in `folder`, and is read instead."""
         self.folder, self.record, self._tables_in = folder, record, tables_in or folder
         self.name = input_of(record).name
         self.has_tracks: bool = record['format_version'] > 1
@@ -82,20 +83,21 @@ class StoredRun:
     @cached_property
     def frames(self) -> Frames:
         lone_frame_s = 1 / self.playback.frame_rate
-        return tables.read_frames(self._tables_in / 'frames.csv', self.record['format_version'], lone_frame_s)
+        return tables.read_frames(self.located('frames.csv'), self.record['format_version'], lone_frame_s)
 
     @cached_property
     def sightings(self) -> Sightings:
-        return tables.read_sightings(self._tables_in / 'sightings.csv' if self.has_tracks else None, self.frames)
+        return tables.read_sightings(self.located('sightings.csv') if self.has_tracks else None, self.frames)
 
     @cached_property
     def sensors(self) -> dict[str, Readings]:
-        return tables.read_sensors(self._tables_in / 'sensors.csv') if self.has_tracks else {}
+        has_sensors = self.has_tracks or self.record['parameters'].get('sensors')
+        return tables.read_sensors(self.located('sensors.csv')) if has_sensors else {}
 
     @cached_property
     def pictures(self) -> list[Picture]:
         """Their paths can be read now. To link to one, use `link`."""
-        return tables.read_pictures(self.located('pictures'))
+        return tables.read_pictures(self.located('pictures')) if self.has_tracks else []
 
     @cached_property
     def frame_pictures(self) -> dict[int, Path]:
@@ -136,6 +138,11 @@ class StoredRun:
         candidate = bisect.bisect_left(self.clips, end_s, key=lambda clip: clip.offsets_s[-1])
         return next((clip for clip in self.clips[candidate : candidate + 1] if clip.start_s <= start_s), None)
 
+    def forget_excerpts(self) -> None:
+        """Look for clips and crops again when they are next needed."""
+        for name in ('clips', 'crops', 'videos'):
+            vars(self).pop(name, None)
+
     def located(self, name: str) -> Path:
         """Where an output lies now: staged, or published."""
         return self._tables_in / name if (self._tables_in / name).exists() else self.folder / name
@@ -162,6 +169,12 @@ class StoredRun:
             clock_time=clock_time(self._clock_ns(row)),
             sensors=readings_at(self.sensors, offset_s),
         )
+
+    @cached_property
+    def gap_rows(self) -> NDArray[np.int64]:
+        """The rows before which a part of the recording is missing."""
+        after_frames = sorted(gap['after_frame'] for gap in self.record['result'].get('gaps', ()))
+        return np.searchsorted(self.frames.number, after_frames, 'right')
 
     def unjudged(self) -> list[Unjudged]:
         """In order of time. Between separate photographs nothing is missing."""

@@ -44,8 +44,10 @@ def missing_time(frames: Frames, gaps: Iterable[Mapping[str, Any]]) -> list[Unju
     pauses = {row: Unjudged(float(ends_s[row]), float(frames.offset_s[row + 1]), PAUSE) for row in before_pause}
     others = []
     for gap in gaps:
-        row = max(0, int(np.searchsorted(frames.number, gap['after_frame'], 'right')) - 1)
-        if row in pauses:  # the stamps tell how much is missing
+        row = int(np.searchsorted(frames.number, gap['after_frame'], 'right')) - 1
+        if row < 0:
+            others.append(Unjudged(float(frames.offset_s[0]), float(frames.offset_s[0]), gap['cause']))
+        elif row in pauses:  # the stamps tell how much is missing
             pauses[row] = pauses[row]._replace(cause=gap['cause'])
         else:
             # Offsets go on unbroken after a chapter, so only a loss at the very end has room for its length.

@@ -1,1 +1,0 @@
-"""The report of a run of version 1."""
