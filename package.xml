@@ -2,11 +2,12 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>uw_segmentation</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Separates foreground from water in an underwater robot's camera stream.</description>
   <maintainer email="maintainers@example.org">The uw_segmentation maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -21,7 +22,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
 
-  <!-- ONNX Runtime, the readers of recordings and, on Ubuntu 24.04, Numba come from pip: see docs/install.md. -->
+  <!-- ONNX Runtime, lap, PyAV, the bag readers and, on Ubuntu 24.04, Numba come from pip: see docs/install.md. -->
   <exec_depend condition="$ROS_DISTRO != jazzy and $ROS_DISTRO != kilted">python3-numba</exec_depend>
   <exec_depend>python3-filelock</exec_depend>
   <exec_depend>python3-flask</exec_depend>

@@ -41,6 +41,7 @@ setup(
         'filelock',
         'flask>=2.0',
         'jinja2',
+        'lap>=0.5.12',
         'lz4',
         'matplotlib',
         'mcap>=1.2',

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .pipeline import Segmenter as Segmenter
     from .pipeline import create as create
 
-__version__ = '0.1.0'
+__version__ = '0.2.0'
 
 _MODULES = {
     'Algorithm': 'methods.algorithm',

@@ -35,7 +35,7 @@ def test_values_are_coerced(name, given, expected):
         ('alpha', 1.5, 'a number from 0 to 1'),
         ('alpha', float('nan'), 'a number'),
         ('alpha', True, 'a number'),
-        ('min_area', 1.5, 'a whole number of at least 1'),
+        ('working_size', 1.5, 'a whole number of at least 0'),
         ('spatial', 'median', 'one of none, n2cut, mrf'),
         ('preset', None, 'one of'),
         ('lighting', 'maybe', 'true or false'),
@@ -71,8 +71,8 @@ def test_no_whole_number_can_overflow(method):
 def test_the_largest_whole_number_works_and_the_next_is_told_the_limit():
     largest = dict.fromkeys(('min_area', 'working_size'), 2**31 - 1)
     assert uw.create('otsu', **largest).process(np.eye(9, dtype=np.uint8) * 255).objects == []
-    with pytest.raises(ValueError, match='min_area accepts a whole number from 1 to 2147483647, not 2147483648'):
-        uw.create('otsu', min_area=2**31)
+    with pytest.raises(ValueError, match='working_size accepts a whole number from 0 to 2147483647, not 2147483648'):
+        uw.create('otsu', working_size=2**31)
 
 
 def test_only_path_parameters_name_files_and_keywords_do_not(tmp_path, monkeypatch):
