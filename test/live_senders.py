@@ -21,6 +21,7 @@ from uw_segmentation import read
 HOST = '127.0.0.1'
 RATE, KEYFRAME_INTERVAL, COUNT = 30, 10, 40
 PATIENCE_S = 30
+_ROUNDS = 200
 _SYSTEM_PYTHON = '/usr/bin/python3'
 _GST_RTSP = "import gi; gi.require_version('GstRtspServer', '1.0')"
 
@@ -117,7 +118,10 @@ def ffmpeg(clip, port, container, *options, loop=False):
     url = f'udp://{HOST}:{port}?localaddr={HOST}'
     if container != 'mpegts':
         url = f'rtp://{HOST}:{port}?localaddr={HOST}&rtcpport={port}'
-    source = ('-re', '-stream_loop', -1 if loop else 0, '-i', clip.path)
+    # With -stream_loop, FFmpeg 5's bitstream filters end after the first round.
+    playlist = clip.path.with_suffix('.loop' if loop else '.once')
+    playlist.write_text(f'file {clip.path.name}\n' * (_ROUNDS if loop else 1))
+    source = ('-re', '-f', 'concat', '-auto_convert', 0, '-i', playlist)
     return _running('ffmpeg', '-v', 'error', *source, '-c', 'copy', *options, '-f', container, url)
 
 

@@ -22,13 +22,20 @@ def test_stamps_keep_the_senders_steps_through_jitter_and_a_wrap():
         assert clock.place(timestamp, number * PERIOD_NS + jitter_ns)[1] == pytest.approx(number * PERIOD_NS, abs=1)
 
 
+def test_frames_that_pile_up_in_a_stall_do_not_pass_for_fresh():
+    clock = SenderClock()
+    for number in range(200):
+        arrived_ns = 150 * PERIOD_NS + number if 50 < number <= 150 else number * PERIOD_NS
+        assert clock.place(number * PERIOD_TICKS, arrived_ns)[1] == number * PERIOD_NS
+
+
 @pytest.mark.parametrize(
     ('timestamp_of', 'most_early_ns'),
     [
         (lambda number: 0, 0),
         (lambda number: number % 50 * PERIOD_TICKS, 1),
         (lambda number: number * PERIOD_TICKS * 2, 1),
-        (lambda number: number * PERIOD_TICKS // 2, 250_000_000),
+        (lambda number: number * PERIOD_TICKS // 2, 550_000_000),
     ],
     ids=['standing', 'restarting', 'fast', 'slow'],
 )
