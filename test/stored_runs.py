@@ -10,6 +10,7 @@ from recorded import write_video
 
 from uw_segmentation.media.discovery import find_input
 from uw_segmentation.runs.batch_folder import Outcome
+from uw_segmentation.runs.files import digest_of
 from uw_segmentation.runs.findings import derive
 from uw_segmentation.runs.identity import describe_input
 from uw_segmentation.runs.pages.report import write_pages
@@ -47,7 +48,7 @@ def stored_run(folder, tracks, frames=100, *, recording=None, invalid=None, file
     folder.mkdir(parents=True, exist_ok=True)
     numbers = range(frames) if isinstance(frames, int) else frames
     files = files or {0: recording.name if recording else 'dive.mp4'}
-    record = json.loads((VERSION_1 / 'single/run.json').read_bytes()) | {'format_version': 2, 'outputs': {}}
+    record = json.loads((VERSION_1 / 'single/run.json').read_bytes()) | {'format_version': 2}
     record['parameters'] |= {'masks': False, 'overlay': False, 'mcap': False, 'clips': False, 'crops': False}
     record['input'] |= {'path': f'/dives/{files[0]}', 'files': [*files.values()], 'content': 'a dive'}
     record['input'] |= {'independent': False, 'openings': [], 'file_count': len(files)}
@@ -56,7 +57,6 @@ def stored_run(folder, tracks, frames=100, *, recording=None, invalid=None, file
         record['input'] |= describe_input(find_input(recording)) | place_of(find_input(recording), folder)
     for key, value in changes.items():
         next(part for part in map(record.get, ('parameters', 'input', 'result')) if key in part)[key] = value
-    (folder / 'run.json').write_text(json.dumps(record))
 
     shown = {frame: {} for frame in numbers}
     for track, boxes in tracks.items():
@@ -74,7 +74,9 @@ def stored_run(folder, tracks, frames=100, *, recording=None, invalid=None, file
     rows = [(frame, id, *box, box[2] * box[3], 0.9) for frame, boxes in shown.items() for id, box in boxes.items()]
     _write(folder / 'sightings.csv', 'frame track x y width height area score', rows)
     _write_pictures(folder / 'pictures', tracks, shown)
-    return StoredRun(folder, record)
+    record['outputs'] = {name: digest_of(folder / name) for name in ('frames.csv', 'sightings.csv', 'pictures')}
+    (folder / 'run.json').write_text(json.dumps(record))
+    return StoredRun.open(folder)
 
 
 def with_pages(run):
@@ -83,7 +85,7 @@ def with_pages(run):
 
 
 def outcome_of(run):
-    return Outcome(run.record['input'], run.folder, run.record['result'])
+    return Outcome.of(run.folder, run.record)
 
 
 def _write_pictures(folder, tracks, shown):

@@ -14,6 +14,8 @@ COMMANDS = {
     'demo': 'run the real nodes on a built-in scene, and score them',
     'run': 'find and count the animals in videos, bags and image folders',
     'report': "derive a run's events, counts and pages anew, without segmenting again",
+    'review': 'keep, reject and label the animals of a run in a browser',
+    'export': 'write the animals as YOLO, COCO or VIAME annotations',
     'evaluate': 'score a method against truth',
     'sweep': 'compare methods and parameters on a set of inputs',
     'fit': 'fit the K-means judge to your own labelled photographs (needs the extra train)',

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..stored import Moment, StoredRun
-from .wording import clock_text, counted, duration_text, time_text
+from .wording import counted, duration_text, time_text
 
 _DECIMALS = 4
 
@@ -50,9 +50,8 @@ class Axis:
         return self.position_text(self.starts[moment.row])
 
     def caption(self, moment: Moment) -> str:
-        """The moment's own time, file and clock time, as far as the recording tells them."""
-        parts = [self.brief(moment) if self.is_time else '', self.file_place(moment), clock_text(moment.clock_time)]
-        return ' · '.join(filter(None, parts))
+        """The moment's own time and file."""
+        return f'{self.brief(moment)} · {self.file_place(moment)}' if self.is_time else moment.file.name
 
     def file_place(self, moment: Moment) -> str:
         """In the first file, the time into the file is that into the recording, and is not repeated."""

@@ -1,13 +1,14 @@
 """A run and its findings go in, and a card for each event and animal comes out, with a picture and its own caption."""
 
 import base64
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from ..findings import Animal, Event, Findings
@@ -17,7 +18,7 @@ from ..review.verdicts import Verdict
 from ..stored import Moment, StoredRun
 from .axis import Axis
 from .version_1 import embedded_pictures
-from .wording import counted, readings_text
+from .wording import clock_text, counted, readings_text
 
 # So many bytes of pictures go into the page itself, so that it can be sent alone. The others are linked.
 _EMBEDDED_EVENT_BYTES, _EMBEDDED_ANIMAL_BYTES = 2_000_000, 1_000_000
@@ -27,13 +28,16 @@ _BEFORE_BEST_S, _FOLLOWED_S, _PATH_POINTS = 2.0, 8.0, 32
 _PATH_UNITS = 1000
 
 
+Region = tuple[int, int, int, int]
+
+
 class Box(NamedTuple):
-    track: int
-    x: int
-    y: int
-    width: int
-    height: int
-    is_rejected: bool
+    """The page draws it over a picture, so that it can vanish when its animal is rejected."""
+
+    track: int | None
+    """None for one that stays."""
+    sides: list[int]
+    is_rejected: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Shown:
 
     url: str
     caption: str
+    clock: str
     size: tuple[int, int] = (0, 0)
     boxes: list[Box] = field(default_factory=list)
     """Around the animals, in pixels of `size`."""
@@ -115,11 +120,11 @@ class Cards:
 
     def _event_picture(self, event: Event, embedded: set[Path]) -> Shown | None:
         if event.picture and event.picture_at:
-            return self._scene(event.picture, event.picture_at, None, embedded)
+            return self._boxed(event.picture, event.picture_at, self._whole(event.picture_at), None, embedded)
         frames, first, last = self._run.frames, event.first.frame, event.last.frame
         if rows := [frames.row_of(frame) for frame in self._version_1_pictures if first <= frame <= last]:
             moment = self._run.moment(max(rows, key=lambda row: frames.count[row]))
-            return Shown(self._version_1_pictures[moment.frame], self._axis.caption(moment))
+            return self._shown(self._version_1_pictures[moment.frame], moment)
         # Other event settings or verdicts can make an event of which no whole frame was stored.
         animals = (self._animals[track] for track in event.tracks)
         return next((self._closeup(animal, set()) for animal in animals if animal.picture), None)
@@ -132,7 +137,7 @@ class Cards:
         seen_for = axis.length_text(axis.length_of(animal.first.row, animal.last.row))
         return AnimalCard(
             title=f'Animal {animal.id}',
-            summary='' if self._run.independent else f'from {axis.brief(animal.first)} for {seen_for}',
+            summary='' if self._run.independent else f'seen for {seen_for}',
             readings=readings_text(animal.first.sensors),
             tracks=[animal.id],
             start=axis.start_of(sightings.row[followed[0]]),
@@ -143,9 +148,17 @@ class Cards:
         )
 
     def _closeup(self, animal: Animal, embedded: set[Path]) -> Shown | None:
-        """Under review, the crop at full resolution, since small marks tell species apart."""
-        path = animal.crop if self._is_review and animal.crop else animal.picture
-        return Shown(self._url(path, embedded), self._axis.caption(animal.best)) if path else None
+        """It has a box only if another animal is in it too."""
+        if not animal.picture:
+            return None
+        if self._is_review and animal.crop:  # small marks tell species apart
+            return self._shown(self._url(animal.crop, embedded), animal.best)
+        region, sightings = self._run.track_pictures[animal.id].box, self._run.sightings
+        boxes = sightings.box[sightings.in_rows(animal.best.row, animal.best.row)]
+        centres = boxes[:, :2] + boxes[:, 2:] / 2 - region[:2]
+        if ((centres >= 0) & (centres < region[2:])).all(axis=1).sum() > 1:
+            return self._boxed(animal.picture, animal.best, region, animal.id, embedded)
+        return self._shown(self._url(animal.picture, embedded), animal.best)
 
     def _scene_with(self, animal: Animal) -> Shown | None:
         run, own = self._run, self._own_sightings[animal.id]
@@ -153,27 +166,29 @@ class Cards:
         if not len(pictured):
             return None
         moment = run.moment(run.sightings.row[pictured[run.sightings.area[pictured].argmax()]])
-        return self._scene(run.frame_pictures[moment.frame], moment, animal.id, set())
+        return self._boxed(run.frame_pictures[moment.frame], moment, self._whole(moment), animal.id, set())
 
-    def _scene(self, path: Path, moment: Moment, only_track: int | None, embedded: set[Path]) -> Shown | None:
-        """A whole frame, with boxes that the page draws, so that they can follow the verdicts."""
-        frames, sightings = self._run.frames, self._run.sightings
+    def _whole(self, moment: Moment) -> Region:
+        return 0, 0, int(self._run.frames.width[moment.row]), int(self._run.frames.height[moment.row])
+
+    def _boxed(self, path: Path, moment: Moment, region: Region, only: int | None, embedded: set[Path]) -> Shown | None:
+        """A picture of that region of a frame, with boxes around its animals, or around `only` one."""
         try:
             with Image.open(path) as picture:
                 size = picture.size
         except OSError:  # one damaged picture must not cost a run its report
             return None
-        scale = np.tile(np.divide(size, (frames.width[moment.row], frames.height[moment.row])), 2)
+        sightings = self._run.sightings
         shown = sightings.in_rows(moment.row, moment.row)
-        sides = np.ceil(sightings.box[shown] * scale).astype(int).tolist()
-        boxes = [
-            Box(track, x, y, width, height, is_rejected=only_track is None and track in self._rejected)
-            for track, (x, y, width, height) in zip(sightings.track[shown].tolist(), sides, strict=True)
-            if only_track in (None, track)
-        ]
-        return Shown(self._url(path, embedded), self._axis.caption(moment), size, boxes)
+        scaled = (sightings.box[shown] - (*region[:2], 0, 0)) * np.tile(np.divide(size, region[2:]), 2)
+        sides = dict(zip(sightings.track[shown].tolist(), np.ceil(scaled).astype(int).tolist(), strict=True))
+        boxes = [Box(None, sides[only])] if only else [Box(id, box, id in self._rejected) for id, box in sides.items()]
+        return replace(self._shown(self._url(path, embedded), moment), size=size, boxes=boxes)
 
-    def _path(self, followed: 'np.typing.NDArray[np.intp]') -> list[list[float]]:
+    def _shown(self, url: str, moment: Moment) -> Shown:
+        return Shown(url, self._axis.caption(moment), clock_text(moment.clock_time))
+
+    def _path(self, followed: NDArray[np.intp]) -> list[list[float]]:
         frames, sightings = self._run.frames, self._run.sightings
         chosen = followed[np.linspace(0, len(followed) - 1, min(len(followed), _PATH_POINTS)).round().astype(int)]
         rows = sightings.row[chosen]
@@ -196,7 +211,7 @@ class Cards:
         return {animal.id: animal for animal in self._findings.animals}
 
     @cached_property
-    def _is_pictured(self) -> 'np.typing.NDArray[np.bool_]':
+    def _is_pictured(self) -> NDArray[np.bool_]:
         """For each sighting, whether its whole frame was stored."""
         return np.isin(self._run.sightings.frame, list(self._run.frame_pictures))
 

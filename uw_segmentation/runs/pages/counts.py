@@ -34,7 +34,7 @@ _SHARE_DECIMALS = 6
 class Place:
     position: float
     brief: str
-    text: str
+    file: str
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,8 @@ class Counts:
     length_text: str
     judged: float
     """As a share of the length, which includes what is known to be missing."""
+    lacks_more: bool
+    """Whether a part of unknown length is missing too."""
     warning: str
     """A sentence if so much was not judged that the counts may mislead."""
     causes: list[Cause]
@@ -126,6 +128,7 @@ def count_run(run: StoredRun, axis: Axis, findings: Findings) -> Counts:
         length=round(length, 3),
         length_text=axis.length_text(length),
         judged=judged,
+        lacks_more=not all(span.duration_s for span in findings.unjudged),
         warning=warning,
         causes=[_cause(axis, cause, by_cause[cause], lost[cause]) for cause in causes],
         labels=_label_counts(run, axis, findings),
@@ -134,10 +137,7 @@ def count_run(run: StoredRun, axis: Axis, findings: Findings) -> Counts:
 
 
 def _place(axis: Axis, moment: Moment | None) -> Place | None:
-    if moment is None:
-        return None
-    text = f'{axis.brief(moment)} · {axis.file_place(moment)}' if axis.is_time else moment.file.name
-    return Place(axis.start_of(moment.row), axis.brief(moment), text)
+    return Place(axis.start_of(moment.row), axis.brief(moment), axis.file_place(moment)) if moment else None
 
 
 def _event_row(axis: Axis, event: Event) -> EventRow:

@@ -9,6 +9,7 @@ const LEAD_IN_S = 1;
 const PATH_UNITS = 1000;
 
 let current = null;     // the card that the keys act on
+let lastCard = null;    // the one to return to after a moment on the timeline, which has no card
 let playing = false;    // whether the viewer shows the video instead of the picture
 let position = 0;       // where playing begins
 let sources = [];       // the videos that may show that position; the first is being tried
@@ -35,6 +36,7 @@ const visibleCards = list => [...list.children].filter(card => !card.hidden);
 function select(card) {
   current?.classList.remove('current');
   current = card;
+  lastCard = card ?? lastCard;
   card?.classList.add('current');
   card?.scrollIntoView({block: 'nearest'});
 }
@@ -63,7 +65,7 @@ function view(card, play, at = Number(card.dataset.start)) {
   showVerdict();
   const isAnimal = card?.parentNode.id === 'animals';
   byId('closeup').hidden = !isAnimal || !card.querySelector('img');
-  if (!byId('closeup').hidden) byId('closeup').firstElementChild.src = card.querySelector('img').src;
+  byId('closeup').replaceChildren(...(isAnimal ? card.querySelector('.picture').cloneNode(true).children : []));
   path = JSON.parse(card?.dataset.path ?? '[]');
   sources = page.videos.filter(source => source.start <= at && at < source.end && !source.broken);
   for (const id of ['previous', 'next']) byId(id).hidden = !card;
@@ -76,7 +78,7 @@ function view(card, play, at = Number(card.dataset.start)) {
 
 function showPicture(remark) {
   video.pause();
-  const scene = current && (current.querySelector('template')?.content ?? current).querySelector('.picture.scene');
+  const scene = current && (current.querySelector('template')?.content ?? current).querySelector('.scene');
   byId('still').replaceChildren(...(scene?.cloneNode(true).children ?? []));
   byId('still').hidden = !scene;
   byId('screen').hidden = true;
@@ -134,6 +136,8 @@ video.onplay = function everyFrame() {
 function closeViewer() {
   video.pause();
   viewer.hidden = true;
+  current = lastCard;
+  current?.classList.add('current');
   playing = false;
 }
 
@@ -196,7 +200,10 @@ byId('filter')?.addEventListener('change', event => {
   if (page.review) select(visibleCards(byId('animals'))[0] ?? current);
 });
 
-addEventListener('beforeprint', () => { for (const image of document.images) image.loading = 'eager'; });
+addEventListener('beforeprint', () => {
+  document.querySelector('details').open = true;
+  for (const image of document.images) image.loading = 'eager';
+});
 
 // index.html links to an event by its position, since reviewing changes the events' numbers.
 function followLink() {

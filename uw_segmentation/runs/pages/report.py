@@ -88,6 +88,5 @@ def _origin(run: StoredRun) -> list[str]:
     if clock_time := run.record['result']['clock_time']:
         zone = 'UTC' if run.kind == 'bag' else "UTC, or the camera's own time"
         parts.append(f'from {clock_text(clock_time)} {zone}')
-    if parameters['start'] or parameters['end']:
-        parts.append('only a part was read')
+    parts.append(' '.join(f'--{name} {parameters[name]:g}' for name in ('start', 'end') if parameters[name]))
     return list(filter(None, parts))

@@ -7,7 +7,9 @@ const LABEL_KEYS = 9;
 const labelField = byId('label');
 const allCards = [...document.querySelectorAll('#animals > .card'), ...document.querySelectorAll('#events > .card')];
 const labels = page.review.labels;
-const done = [];  // the card and the id of each stored verdict, for undoing
+const mainList = allCards[0]?.parentNode;  // the animals, or the events of a run without tracks
+const done = [];  // the card of each verdict, and its id once it is stored, for undoing
+const unsaved = new Map();  // the cards whose last verdict was not stored, with the reason
 let sending = Promise.resolve(), unanswered = 0, recountTimer;
 
 const tracksOf = card => card.tracks ??= JSON.parse(card.dataset.tracks);
@@ -23,40 +25,31 @@ function related(card) {
   return allCards.filter(other => other === card || tracksOf(other).some(track => tracks.has(track)));
 }
 
-/** Requests go one at a time, so that the file has them in the order of the keys. `change` is asked when its turn comes. */
-function send(change) {
+/** Requests go one at a time, so that the file has them in the order of the keys. `content` is asked in its turn. */
+function send(card, content, onStored) {
   unanswered++;
+  showProgress();
   sending = sending.then(async () => {
-    const [card, content] = change();
-    if (!card) return;
     const cards = related(card);
     try {
       const response = await fetch('verdicts', {
         method: 'POST',
         headers: {'Content-Type': 'application/json'},
-        body: JSON.stringify({run: page.review.run, ...content, report: cards.map(subjectOf)}),
+        body: JSON.stringify({run: page.review.run, ...content(), report: cards.map(subjectOf)}),
       });
       if (!response.ok) throw new Error(await response.text());
       const answer = await response.json();
       cards.forEach((other, index) => mark(other, answer.verdicts[index]));
-      if (content.undo) {
-        done.pop();
-        goTo(card);
-      } else done.push([card, answer.id]);
-      if (content.label) learn(content.label);
-      byId('failure').textContent = '';
+      unsaved.delete(card);
+      onStored?.(answer);
     } catch (error) {
-      const reason = error instanceof TypeError ? 'uw-seg review is no longer running.' : error.message;
-      byId('failure').textContent = `NOT SAVED: ${reason}`;
-      goTo(card);
+      unsaved.set(card, error instanceof TypeError ? 'uw-seg review is no longer running.' : error.message);
     }
-  }).finally(() => {
     unanswered--;
     showProgress();
     clearTimeout(recountTimer);
     recountTimer = setTimeout(recount, RECOUNT_AFTER_MS);
   });
-  return sending;
 }
 
 function mark(card, {state, label}) {
@@ -70,21 +63,35 @@ function mark(card, {state, label}) {
 async function recount() {
   const response = await fetch('counts').catch(() => null);
   if (!response?.ok) return;
-  const counts = await response.text(), top = current.getBoundingClientRect().top;
+  const counts = await response.text(), topOfCards = () => mainList.getBoundingClientRect().top, before = topOfCards();
   byId('counts').innerHTML = counts;  // the server has escaped it, like the page itself
-  scrollBy(0, current.getBoundingClientRect().top - top);  // a new row in its tables must not move the cards
+  scrollBy(0, topOfCards() - before);  // a new row in its tables must not move the cards
 }
 
 function judge(verdict, label) {
-  const card = current;
-  send(() => [card, {...subjectOf(card), verdict, label}]);
+  const card = current, step = {card, id: ''};
+  done.push(step);
+  send(card, () => ({...subjectOf(card), verdict, label}), answer => {
+    step.id = answer.id;
+    if (answer.label) learn(answer.label);
+  });
   if (verdict) goTo(neighbour(card, 1));
 }
 
+function undo() {
+  const step = done.pop();
+  if (!step) return;
+  send(step.card, () => ({undo: step.id}));
+  goTo(step.card);
+}
+
 function showProgress() {
-  const left = allCards.filter(card => !card.dataset.verdict && card.parentNode === allCards[0].parentNode).length;
-  const total = allCards[0]?.parentNode.children.length ?? 0;
-  byId('tally').textContent = `${total - left} of ${total} reviewed · ${unanswered ? 'saving…' : 'all saved'}`;
+  const cards = [...mainList?.children ?? []], reviewed = cards.filter(card => card.dataset.verdict).length;
+  const saving = unanswered ? 'saving…' : unsaved.size ? '' : 'all saved';
+  const onward = page.review.inBatch && reviewed === cards.length && 'N goes on to the next recording';
+  byId('tally').textContent = [`${reviewed} of ${cards.length} reviewed`, saving, onward].filter(Boolean).join(' · ');
+  const names = [...unsaved.keys()].map(card => card.querySelector('b').textContent);
+  byId('failure').textContent = names.length ? `NOT SAVED: ${names.join(', ')}. ${[...unsaved.values()].at(-1)}` : '';
 }
 
 function learn(label) {
@@ -104,8 +111,9 @@ const once = action => event => { if (!event?.repeat) action(); };
 
 async function nextUnreviewed() {
   await sending;
-  const cards = allCards.filter(card => card.parentNode === allCards[0].parentNode), place = cards.indexOf(current);
+  const cards = [...mainList?.children ?? []], place = cards.indexOf(current);
   const card = [...cards.slice(place + 1), ...cards.slice(0, place + 1)].find(card => !card.dataset.verdict);
+  if (!card && !page.review.inBatch) return;
   if (!card) return location.assign(`next${viewer.hidden ? '' : '#enlarged'}`);
   card.hidden = false;
   goTo(card);
@@ -118,20 +126,20 @@ Object.assign(keys, {
   x: once(() => judge('rejected')),
   c: once(() => judge('', '')),
   l: () => {
-    labelField.value = current.dataset.label;
+    labelField.value = current.parentNode === mainList ? current.dataset.label : '';
     labelField.focus();
     labelField.select();
   },
-  u: once(() => send(() => done.length ? [done.at(-1)[0], {undo: done.at(-1)[1]}] : [])),
+  u: once(undo),
   n: nextUnreviewed,
-  e: () => goTo(allCards.find(card => card.parentNode !== current.parentNode && related(current).includes(card)) ?? current),
+  e: () => goTo(related(current).find(card => card.parentNode !== current.parentNode) ?? current),
   ArrowUp: () => goTo(neighbour(current, -cardsInARow())),
   ArrowDown: () => goTo(neighbour(current, cardsInARow())),
 });
 
 labelField.onkeydown = event => {
   if (event.isComposing || !['Enter', 'Escape'].includes(event.key)) return;
-  if (event.key === 'Enter' && current) judge('kept', labelField.value.trim());
+  if (event.key === 'Enter' && current) judge('kept', labelField.value);
   labelField.value = '';
   labelField.blur();
 };
@@ -142,7 +150,7 @@ byId('bar').onclick = event => {
   if (button && (current || button.dataset.key === 'n')) keys[button.dataset.key]();
 };
 
-addEventListener('beforeunload', event => { if (unanswered) event.preventDefault(); });
+addEventListener('beforeunload', event => { if (unanswered || unsaved.size) event.preventDefault(); });
 new ResizeObserver(() => document.body.style.setProperty('--bar-height', `${byId('bar').offsetHeight}px`)).observe(byId('bar'));
 
 learn('');

@@ -123,11 +123,12 @@ class _Columns:
 
 
 def _bars(heights: NDArray[Any], floor: int) -> str:
-    """One outline of the columns, with a step wherever their height changes."""
+    """The outline of the columns, with a step wherever their height changes, and broken where they have none."""
     if not heights.any():
         return ''
-    steps = (f'V{floor - height}h{len(list(run))}' for height, run in itertools.groupby(heights.astype(int).tolist()))
-    return f'M0 {floor}{"".join(steps)}V{floor}z'
+    runs = ((height, len(list(run))) for height, run in itertools.groupby(heights.astype(int).tolist()))
+    steps = (f'V{floor - height}h{width}' if height else f'V{floor}m{width} 0' for height, width in runs)
+    return f'M0 {floor}{"".join(steps)}V{floor}'
 
 
 def _round_step(least: float) -> int:
