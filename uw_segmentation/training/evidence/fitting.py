@@ -19,11 +19,12 @@ from .export import to_onnx
 from .unet import UNet
 
 _BATCH, _CALIBRATION_BATCH = 32, 48
-# About 10 GB.
-_EXAMPLES_KEPT = 17_000
-_MATRIX_RATE, _BIAS_RATE, _WEIGHT_DECAY = 3e-3, 2e-3, 0.04
+# About 9 GB.
+_EXAMPLES_KEPT = 15_000
+# The decay holds each layer's gain near 1. With less, the deep layers saturate and stop learning.
+_MATRIX_RATE, _BIAS_RATE, _WEIGHT_DECAY = 8e-3, 1.5e-3, 0.08
 _AVERAGE_KEPT = 0.996
-_WARM_UP_STEPS, _DECAYING_SHARE, _LAST_RATE_SHARE = 50, 0.6, 0.02
+_WARM_UP_STEPS, _DECAYING_SHARE, _LAST_RATE_SHARE = 50, 0.75, 0.02
 _USUAL_SURPRISE = 0.03
 # The pixels that a crop's overlap is credited with in any case, so that an empty crop has one too.
 _OVERLAP_SMOOTHING_PX, _OVERLAP_WEIGHT = 25.0, 0.1
@@ -49,7 +50,7 @@ def train(photographs: Path, out: Path, rounds: int, clips: int, steps: int, see
     materials, network = Materials(photographs), UNet()
     matrices, biases = ([each for each in network.parameters() if each.ndim == ndim] for ndim in (2, 1))
     optimisers = [
-        torch.optim.Muon(matrices, _MATRIX_RATE, _WEIGHT_DECAY, adjust_lr_fn='match_rms_adamw'),
+        torch.optim.Muon(matrices, _MATRIX_RATE, _WEIGHT_DECAY),
         torch.optim.AdamW(biases, _BIAS_RATE, weight_decay=0),
     ]
     # The clips are played with an average of the recent weights, which is steadier than the last step's.

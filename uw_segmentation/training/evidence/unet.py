@@ -74,7 +74,7 @@ class UNet(nn.Module):
         eighth = _activation(self.at_eighth(_activation(self.to_eighth(quarter))))
         sixteenth = _activation(self.to_sixteenth(eighth))
         for layer in self.at_sixteenth:
-            sixteenth = _activation(layer(sixteenth))
+            sixteenth = _activation(sixteenth + layer(sixteenth))
         raised = _spread(self.up_to_eighth(sixteenth), 2, height // 8, width // 8, _EIGHTH)
         eighth = _activation(self.merge_eighth(eighth + raised.permute(0, 3, 1, 2)))
         raised = _spread(self.up_to_quarter(eighth), 2, height // 4, width // 4, _QUARTER)

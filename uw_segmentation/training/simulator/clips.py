@@ -36,7 +36,7 @@ def random_clip(seed: int, materials: Materials) -> Clip:
     size, frame_rate = _SIZES[chance.choice(len(_SIZES), p=_SIZE_SHARES)], chance.choice(_RATES_HZ, p=_RATE_SHARES)
     count = int(chance.scale(40, 130) * (1.4 if frame_rate >= 30 else 1))
     times = np.arange(count, dtype=np.float32) / max(frame_rate, _SLOWEST_FULL_SPEED_HZ)
-    path, underwater = random_path(chance, size, times), chance.happens(0.6)
+    path, underwater = random_path(chance, size, times), chance.happens(0.65)
     scenery = Scenery(chance, materials, path, underwater)
     figures = scenery.figures + Animals(chance, materials, path, underwater).cast(time_lapse=frame_rate <= 1)
     for figure in figures:

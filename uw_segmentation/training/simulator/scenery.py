@@ -27,7 +27,7 @@ class Scenery:
         else:
             self._build_flat()
         self.water = self._random_water()
-        self.shadow = self._random_shadow() if chance.happens(0.25 if underwater else 0.7) else None
+        self.shadow = self._random_shadow() if chance.happens(0.2 if underwater else 0.55) else None
         self._solid_table, self._texture_stack = np.concatenate(self._solids), np.array(self._textures)
         # Blurred with its own far side as the border, so that it tiles.
         noise = np.tile(chance.standard_normal((NOISE_SIDE, NOISE_SIDE), np.float32), (2, 2))
@@ -176,10 +176,10 @@ class Scenery:
 
     def _random_shadow(self) -> Shadow:
         chance = self._chance
-        if chance.happens(0.2):
+        if chance.happens(0.15):
             return Shadow(
                 np.diag([1, -chance.uniform(0.5, 1)]), np.zeros(2), chance.uniform(0.1, 0.5), chance.scale(3, 10), True
             )
         slant = np.array([[1, chance.normal(0, 0.6)], [0, chance.sign() * chance.uniform(0.2, 0.8)]])
         offset = chance.normal((0, 0.6), 0.5) if chance.happens(0.7 if self._underwater else 0.3) else np.zeros(2)
-        return Shadow(slant, offset, chance.uniform(0.08, 0.55), chance.scale(1.5, 10))
+        return Shadow(slant, offset, chance.uniform(0.08, 0.45), chance.scale(2.5, 12))
