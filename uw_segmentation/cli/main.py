@@ -16,6 +16,7 @@ COMMANDS = {
     'report': "derive a run's events, counts and pages anew, without segmenting again",
     'review': 'keep, reject and label the animals of a run in a browser',
     'export': 'write the animals as YOLO, COCO or VIAME annotations',
+    'correct': 'write colour-corrected videos and photographs',
     'evaluate': 'score a method against truth',
     'sweep': 'compare methods and parameters on a set of inputs',
     'fit': 'fit the K-means judge to your own labelled photographs (needs the extra train)',

@@ -60,6 +60,13 @@ def segmentation_config(arguments: argparse.Namespace) -> SegmentationConfig:
     return SegmentationConfig.of(method, from_file | given)
 
 
+def add_inputs_and_out(parser: argparse.ArgumentParser, out_help: str) -> None:
+    parser.usage = '%(prog)s INPUT [INPUT ...] --out DIR [options]'
+    kinds = 'a video, a bag, an image folder, a folder to search for them, or demo'
+    parser.add_argument('inputs', nargs='+', metavar='INPUT', help=kinds)
+    parser.add_argument('--out', '-o', type=Path, required=True, metavar='DIR', help=out_help)
+
+
 def add_jobs(parser: argparse.ArgumentParser) -> None:
     def count(text: str) -> int:
         if int(text) < 0:

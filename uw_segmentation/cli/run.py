@@ -1,7 +1,6 @@
 """`uw-seg run`: recordings go in; run folders come out, and a few lines are printed on each."""
 
 import argparse
-from pathlib import Path
 
 from ..core.parameters import declared
 from ..runs.settings import EventSettings, OutputSettings, RunConfig, pick
@@ -10,14 +9,7 @@ from .outcomes import say_outcomes
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = '%(prog)s INPUT [INPUT ...] --out DIR [options]'
-    parser.add_argument(
-        'inputs',
-        nargs='+',
-        metavar='INPUT',
-        help='a video, a bag, an image folder, a folder to search for them, or demo',
-    )
-    parser.add_argument('--out', '-o', type=Path, required=True, metavar='DIR', help='where the results go')
+    options.add_inputs_and_out(parser, 'where the results go')
     options.add_jobs(parser)
     options.add_batch(parser)
     options.add_parameters(parser, 'outputs', declared(OutputSettings) | declared(EventSettings))

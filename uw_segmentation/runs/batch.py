@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.parameters import declared
-from ..media.discovery import Input, survey
+from ..media.discovery import Input, Skip, Survey, survey
 from .batch_folder import BatchFolder, Outcome, output_filter
 from .exports import output_names
 from .identity import describe_input
@@ -26,9 +26,7 @@ def run_batch(
 ) -> Iterator[Outcome | str]:
     """Each recording's outcome as it ends, and sentences for the user. A `ValueError` comes before any work."""
     out = out.expanduser().absolute()
-    found = survey(paths, skip=output_filter())
-    if not found.inputs:
-        raise ValueError('Previews (.LRV, .THM) and hidden files are not recordings, and nothing else was given.')
+    found = find_recordings(paths, output_filter())
     if found.note:
         yield found.note
     with locked(out):
@@ -37,6 +35,13 @@ def run_batch(
         batch = _Batch(found.inputs, config, out, overwrite)
         yield from batch.plan()
         yield from batch.run(workers)
+
+
+def find_recordings(paths: Sequence[str], skip: Skip) -> Survey:
+    """Raises `ValueError` if there is none."""
+    if not (found := survey(paths, skip)).inputs:
+        raise ValueError('Previews (.LRV, .THM) and hidden files are not recordings, and nothing else was given.')
+    return found
 
 
 class _Batch:

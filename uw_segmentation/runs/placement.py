@@ -69,7 +69,7 @@ def name_folders(
 ) -> list[Path]:
     """A new folder for each of `inputs`: its name, after as many of its parents as tell it from the other `rivals`."""
     used = {name.casefold() for name in (BatchFolder.RECORD, *BatchFolder.ALWAYS, *(path.name for path in taken))}
-    uses = Counter(name.casefold() for input in {*inputs, *rivals} for name in set(_candidate_names(input)))
+    uses = Counter(name.casefold() for input in {*inputs, *rivals} for name in set(candidate_names(input)))
 
     def is_free(name: str) -> bool:
         if name.casefold() in used or KEPT.fullmatch(name) or STAGING.fullmatch(name) or (out / name).is_file():
@@ -79,7 +79,7 @@ def name_folders(
 
     folders = []
     for input in inputs:
-        candidates = _candidate_names(input)
+        candidates = candidate_names(input)
         unique = [name for name in candidates if uses[name.casefold()] == 1]
         numbered = (f'{candidates[0]}_{number}' for number in itertools.count(1))
         folders.append(out / next(filter(is_free, itertools.chain(unique, numbered))))
@@ -93,7 +93,8 @@ def input_of(record: Record) -> Input:
     return Input(kind, path, (path,) if path.suffix else ())
 
 
-def _candidate_names(input: Input) -> list[str]:
+def candidate_names(input: Input) -> list[str]:
+    """Its name, then that after more and more of its parents' names."""
     parents = input.path.parts[1:-1]
     names = ['_'.join([*parents[len(parents) - count :], input.name]) for count in range(len(parents) + 1)]
     names.append(input.path.name.replace('.', '_'))

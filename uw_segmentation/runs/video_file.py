@@ -3,6 +3,7 @@
 import contextlib
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -22,16 +23,30 @@ _COLOR_TAGS = {'colorspace': 6, 'color_range': 1, 'color_primaries': 1, 'color_t
 class VideoFile(contextlib.ExitStack):
     """It has the size and the pixel shape of its first picture. Leaving it closes the file."""
 
-    def __init__(self, path: Path, frame_rate: float, threads: int) -> None:
+    def __init__(
+        self,
+        path: Path,
+        frame_rate: float,
+        threads: int,
+        encoding: dict[str, str] | None = None,
+        tags: dict[str, str] | None = None,
+    ) -> None:
+        """`encoding` has options for x264, which is otherwise at its fastest."""
         super().__init__()
-        self._container = self.enter_context(av.open(f'file:{path}', 'w', 'mp4', {'movflags': 'faststart'}))
+        self.container = self.enter_context(av.open(f'file:{path}', 'w', 'mp4', {'movflags': 'faststart'}))
+        self.container.metadata.update(tags or {})
         rate = Fraction(frame_rate).limit_denominator(_LARGEST_RATE_DENOMINATOR)
-        self._stream = self._container.add_stream('libx264', rate, {'preset': 'ultrafast'})
+        self._stream = self.container.add_stream('libx264', rate, dict(encoding or {'preset': 'ultrafast'}))
         self._codec = self._stream.codec_context
         self._codec.time_base, self._codec.thread_count = _TICK_S, threads
         for name, code in _COLOR_TAGS.items():
             setattr(self._codec, name, code)
-        self._last_tick = -1
+        self._last_tick, self._step_ticks = -1, round(1 / (rate * _TICK_S))
+
+    @property
+    def end_s(self) -> float:
+        """When the last picture so far ends."""
+        return float((self._last_tick + self._step_ticks) * _TICK_S)
 
     def add(self, picture: Image, time_s: float, pixel_aspect: Fraction) -> None:
         """`pixel_aspect` is a pixel's width over its height."""
@@ -41,14 +56,22 @@ class VideoFile(contextlib.ExitStack):
             codec.sample_aspect_ratio = pixel_aspect
         planes = cv2.cvtColor(_padded(picture, codec.width, codec.height), cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, 'yuv420p')
-        self._last_tick = max(self._last_tick + 1, round(time_s / _TICK_S))
+        tick = max(self._last_tick + 1, round(time_s / _TICK_S))
+        if self._last_tick >= 0:
+            self._step_ticks = tick - self._last_tick
+        self._last_tick = tick
         frame.pts, frame.time_base = self._last_tick, _TICK_S
-        self._container.mux(self._stream.encode(frame))
+        self._write(self._stream.encode(frame))
 
     def finish(self) -> None:
         """Write the pictures that the encoder still holds."""
         if self._last_tick >= 0:
-            self._container.mux(self._stream.encode(None))
+            self._write(self._stream.encode(None))
+
+    def _write(self, packets: 'list[av.Packet[Any]]') -> None:
+        for packet in packets:
+            packet.duration = self._step_ticks  # only the last one's counts, and gives the video its full length
+        self.container.mux(packets)
 
 
 def _padded(picture: Image, width: int, height: int) -> Image:

@@ -12,14 +12,13 @@ from ..discovery import Input
 from ..images import ENCODINGS, MAX_SIDE, BadFrame, Decoder, is_depth
 from ..settings import SensorSettings
 from ..source import Capture, Source
+from ..topic_video import codec_for
 from .bag import Bag
 from .messages import RAW_TYPES, VIDEO_TYPES, CameraMessage, camera_type, reader_for
 from .receive_times import checked
 from .sensors import Sensors
 from .storage import Topic
 
-# FFmpeg's decoders, and the formats and encoder names that call for them.
-_CODECS = {'h264': '264|avc', 'hevc': '265|hevc', 'vp9': 'vp9', 'libdav1d': 'av1'}
 _TRANSPORT = re.compile('/(compressed|ffmpeg|foxglove)$')
 _STAMPS_TO_JUDGE = 9
 # The share of all pairs among those stamps that must be in order. Video packets are a little out of order.
@@ -59,7 +58,7 @@ class BagCamera(Source):
         # Converting scripts copy each stamp into the receive time, which then confirms nothing.
         self.trust_pauses = not any(one.message and one.message.stamp_ns == one.received_ns for one in first)
         format = next((one.message.format for one in first if one.message and one.message.format), '')
-        codec = next((name for name, pattern in _CODECS.items() if re.search(pattern, format, re.IGNORECASE)), None)
+        codec = codec_for(format)
         if not codec and format and self._type in VIDEO_TYPES:
             raise ValueError(f'{self.topic} holds {format!r} video, but only H.264, H.265, VP9 and AV1 can be read.')
         self.lossy = bool(codec) or 'jp' in format.lower()
