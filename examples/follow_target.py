@@ -9,6 +9,7 @@ import contextlib
 import math
 
 import rclpy
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TwistStamped, Vector3Stamped
 from rclpy.duration import Duration
 from rclpy.executors import ExternalShutdownException
@@ -39,7 +40,7 @@ class FollowTarget(Node):
             self.last_seen = None
             self.turn(0.0, now.to_msg())
 
-    def turn(self, rate: float, stamp: object) -> None:
+    def turn(self, rate: float, stamp: Time) -> None:
         command = TwistStamped()
         command.header.stamp, command.header.frame_id, command.twist.angular.z = stamp, 'base_link', rate
         self.commands.publish(command)

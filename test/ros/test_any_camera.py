@@ -16,6 +16,7 @@ from rig import Camera, picture, stamps
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header, String
 
+from uw_segmentation import ColorCorrector
 from uw_segmentation.ros.messages import raw_message, stamp_ns, values_of
 
 
@@ -66,6 +67,15 @@ def test_compressed_images_are_chosen_by_type_and_not_swapped(plug_in, codec):
 
     camera.connect(message=compressed)
     assert camera.show(compressed(picture(left=60)))[0][35, 75] == pytest.approx((20, 200, 250), abs=6)
+
+
+def test_a_preset_leaves_a_chosen_colour_mode_alone(plug_in):
+    camera = plug_in().connect()
+    assert camera.set(color='auto').successful
+    assert camera.set(preset='paper').successful
+    image, _ = camera.connect().show(picture(left=5))
+    assert camera.set(preset='default', color='none').successful
+    assert (image == ColorCorrector().process(picture(left=5))).all()
 
 
 def test_a_bluerov2_driver_with_zero_stamps(plug_in):

@@ -69,5 +69,5 @@ def test_only_a_picture_that_stays_exactly_the_same_is_frozen(watched):
 
 
 def test_the_worst_fault_comes_first():
-    assert summary([Fault(OK, 'c'), Fault(ERROR, 'a'), Fault(WARN, 'b')]) == (ERROR, 'a b c')
-    assert summary([Fault(OK, 'A remark.')]) == (OK, 'Running. A remark.')
+    assert summary([Fault(OK, 'c'), Fault(ERROR, 'a'), Fault(WARN, 'b')]) == (ERROR, 'a | b | c')
+    assert summary([Fault(OK, 'A remark.')]) == (OK, 'Running. | A remark.')

@@ -77,7 +77,7 @@ def test_with_no_calibration_there_is_no_bearing_and_diagnostics_say_why(camera)
     def showing():
         camera.show(scene(LARGE))
 
-    camera.diagnosis(lambda text, _: text.startswith('Running. No bearing'), showing)
+    camera.diagnosis(lambda text, _: text.startswith('Running. | No bearing'), showing)
     bearings = camera.rig.listen('kmeans/bearing', Vector3Stamped)
     status, _ = camera.diagnosis(lambda text, _: 'No bearing' in text and 'Running' not in text, showing)
     assert status.level == DiagnosticStatus.WARN

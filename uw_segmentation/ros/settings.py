@@ -102,6 +102,11 @@ class ColorNodeSettings(CorrectorSettings, CameraSettings):
     """The parameters of `color_correction_node`."""
 
 
+def corrector_parameters(settings: CorrectorSettings) -> dict[str, Any]:
+    """The part of a node's settings that a `ColorCorrector` takes. All are named, so that no preset moves one."""
+    return {name: getattr(settings, name) for name in declared(CorrectorSettings)}
+
+
 @functools.cache
 def segmenter_settings(method: str) -> type[CameraSettings]:
     """The parameters of the node that runs `method`."""

@@ -102,6 +102,7 @@ class CameraNode(ManagedNode):
         self._start_afresh()  # the scene has moved on while the node was inactive
         self._health = Health()
         self._last_diagnosis = self._logged = ''
+        self._silence_logged = False
         self._last_codec: str | None = None
         undo.callback(self._report_inactive)
         undo.callback(self._free_frames)
@@ -227,13 +228,17 @@ class CameraNode(ManagedNode):
         values, recent = self._health.report()
         level, text = summary(self._all_faults(overloaded=bool(recent['dropped']) and not self.settings.max_rate))
         self.diagnose(level, text, values, self._feed.name)
-        if self._health.silent:
-            if text == self._last_diagnosis != self._logged:  # one that passes within a second is part of starting up
-                self._logged = text
-                self.get_logger().warning(text)
-        elif self._logged:
-            self._logged = ''
+        self._log_diagnosis(level, text)
+
+    def _log_diagnosis(self, level: bytes, text: str) -> None:
+        """A fault is logged once, and only if it lasts: one that passes within a second is part of starting up."""
+        silent = self._health.silent
+        if self._silence_logged and not silent:
+            self._silence_logged, self._logged = False, ''
             self.get_logger().info('Frames are arriving.')
+        if level != OK and text == self._last_diagnosis != self._logged:
+            self._silence_logged, self._logged = silent, text
+            self.get_logger().warning(text)
         self._last_diagnosis = text
 
     def _report_inactive(self) -> None:

@@ -18,7 +18,7 @@ from ...imaging.exposure import exposure
 from ...imaging.visibility import Loss, Visibility
 from ...pipeline import warm_up
 from ..messages import IMAGE_DEPTH, raw_message, stamp_ns
-from ..settings import CameraSettings, ColorNodeSettings
+from ..settings import CameraSettings, ColorNodeSettings, corrector_parameters
 from .camera import CameraNode
 
 # Whether the camera sees is judged on this grid of single pixels.
@@ -41,7 +41,7 @@ class ColorCorrectionNode(CameraNode):
         warm_up('otsu')  # the cheapest method whose warm-up runs every colour mode
 
     def configure(self, settings: Any) -> None:
-        self._corrector.configure(settings)
+        self._corrector.configure(**corrector_parameters(settings))
 
     def forget(self) -> None:
         self._corrector.reset()

@@ -40,7 +40,7 @@ def summary(faults: list[Fault]) -> Fault:
     ranked = sorted(faults, key=lambda fault: fault.level, reverse=True)
     if not ranked or ranked[0].level == OK:
         ranked.insert(0, Fault(OK, 'Running.'))
-    return Fault(ranked[0].level, ' '.join(fault.text for fault in ranked))
+    return Fault(ranked[0].level, ' | '.join(fault.text for fault in ranked))
 
 
 class Output:

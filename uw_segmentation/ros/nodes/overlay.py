@@ -17,6 +17,7 @@ from ...core.types import Image
 from ...imaging.color.corrector import ColorCorrector
 from ...imaging.drawing import as_bgr, overlay
 from ..messages import IMAGE_DEPTH, jpeg_message, raw_message, stamp_ns
+from ..settings import corrector_parameters
 from .backlog import Backlog
 from .base import BaseNode
 
@@ -82,7 +83,7 @@ class Overlay:
         corrector, budget = ColorCorrector(), JpegBudget()
         while shot := self._shots.take():
             settings = self._settings
-            corrector.configure(settings)
+            corrector.configure(**corrector_parameters(settings))
             picture = _draw(corrector.process(_shrunk(shot.frame, settings.overlay_size), stamp_ns(shot.header)), shot)
             rate = settings.overlay_rate
             if self._compressed.get_subscription_count():
