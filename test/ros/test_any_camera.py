@@ -39,6 +39,8 @@ def plug_in(corrector):
     def plug(kind=Image, reliable=True, topic='front'):
         unplug()
         corrector.publisher = corrector.rig.publisher(topic, kind, reliable)
+        if reliable:  # a best-effort subscription would hear it too, and lose a frame when it is replaced
+            corrector.rig.until(lambda: followed(corrector) == ['RELIABLE'])
         return corrector
 
     yield plug

@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from uw_segmentation.core.result import Result, Track
+from uw_segmentation.core.types import Validity
 from uw_segmentation.tracking.target import NO_TARGET, Target, place_in_picture
 
 
@@ -33,6 +36,13 @@ def test_it_holds_on_when_a_larger_track_comes_and_waits_while_its_own_is_hidden
     assert (target.follow(frame(LARGE, hidden=[SMALL.id])), target.id) == (None, SMALL.id)
     assert target.follow(frame(SMALL, LARGE)) == SMALL
     assert target.follow(frame(LARGE)) == LARGE
+
+
+def test_a_frame_that_is_not_valid_neither_shows_nor_chooses_a_target():
+    target, lost = Target(), replace(frame(SMALL, LARGE), validity=Validity.TRACKING_LOST)
+    assert (target.follow(lost), target.id) == (None, NO_TARGET)
+    target.follow(frame(SMALL))
+    assert (target.follow(lost), target.id) == (None, SMALL.id)
 
 
 def test_a_picked_target_is_never_replaced_unasked():

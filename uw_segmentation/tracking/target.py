@@ -26,11 +26,11 @@ class Target:
         self._result: Result | None = None
 
     def follow(self, result: Result) -> Track | None:
-        """The target's track in this frame, or None if it is hidden or there is no target."""
+        """The target's track in this frame, or None if it is hidden, the frame is not valid, or there is no target."""
         self._result = result
         if not self._lives(self.id):
-            self.id = NO_TARGET if self._user_decides else self._choose(self.automatic_rule)
-        return next((track for track in result.tracks if track.id == self.id), None)
+            self.id = self._choose(self.automatic_rule) if result.validity and not self._user_decides else NO_TARGET
+        return next((track for track in result.tracks if track.id == self.id and result.validity), None)
 
     def pick(self, rule: str) -> None:
         """Follow the track of the last frame that `rule` chooses. With none, raise `ValueError` and change nothing."""

@@ -107,6 +107,7 @@ class Feed:
             for name, types in self._node.get_topic_names_and_types()
             if any(each in self._accepted for each in types)
             and not name.startswith(own)
+            and name != self.name
             and self._node.count_publishers(name)
         ]
         if topics:

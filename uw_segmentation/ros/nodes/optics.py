@@ -24,14 +24,19 @@ def sibling_topic(image_topic: str) -> str:
     return '/'.join([*parents, _TOPIC])
 
 
+def camera_info_topic(node: BaseNode) -> str:
+    """As the user remapped it, or else beside the node's `image_raw`."""
+    topic: str = node.resolve_topic_name(_TOPIC)
+    remapped = topic != node.resolve_topic_name(_TOPIC, only_expand=True)
+    return topic if remapped else sibling_topic(node.resolve_topic_name('image_raw'))
+
+
 class Optics:
     """Call `follow` now and then while the node is active. Any thread may ask for the `lens`."""
 
     def __init__(self, node: BaseNode) -> None:
         self._node, self._image_topic = node, node.resolve_topic_name('image_raw')
-        self._topic: str = node.resolve_topic_name(_TOPIC)
-        if self._topic == node.resolve_topic_name(_TOPIC, only_expand=True):  # the user has not remapped it
-            self._topic = sibling_topic(self._image_topic)
+        self._topic = camera_info_topic(node)
         self._subscription: Any = None
         self._quality: QoSProfile | None = None
         self._calibration: Calibration | None = None

@@ -25,7 +25,7 @@ from ...media.live.stream import LiveStream
 from ..messages import IMAGE_DEPTH, header_at, raw_message
 from ..transport import shared_memory_shortage
 from .base import LOG_INTERVAL_S, BaseNode
-from .optics import sibling_topic
+from .optics import camera_info_topic
 
 _REPORT_INTERVAL_S = 1.0
 _LEVELS = {'ok': DiagnosticStatus.OK, 'warn': DiagnosticStatus.WARN, 'error': DiagnosticStatus.ERROR}
@@ -53,7 +53,7 @@ class StreamNode(BaseNode):
         self._calibration = read_calibration(_calibration_path(url)) if url else None
         self._stream = LiveStream(settings)
         self._images = self.publisher(RawImage, 'image_raw', IMAGE_DEPTH)
-        self._infos = self.publisher(CameraInfo, self._info_topic(), IMAGE_DEPTH) if url else None
+        self._infos = self.publisher(CameraInfo, camera_info_topic(self), IMAGE_DEPTH) if url else None
         self._size = (0, 0)
         self._info: CameraInfo | None = None
         self._latencies_ms: list[float] = []
@@ -70,12 +70,6 @@ class StreamNode(BaseNode):
                     self.spin_once()
             finally:
                 self._publishing.acquire()  # never released, so that nothing is published while the node is destroyed
-
-    def _info_topic(self) -> str:
-        """Beside the images, where image_transport looks for it, unless it is remapped itself."""
-        if self.resolve_topic_name('camera_info') != self.resolve_topic_name('camera_info', only_expand=True):
-            return 'camera_info'
-        return sibling_topic(self.resolve_topic_name('image_raw'))
 
     def _work(self) -> None:
         for picture in self._stream.pictures():

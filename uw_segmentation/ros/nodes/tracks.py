@@ -75,7 +75,7 @@ class TrackOutputs:
             self._place.publish(PointStamped(header=header, point=Point(x=x, y=y)))
         if self._tracks.get_subscription_count():
             pairs = zip(result.tracks, self._bearings(in_image(result.tracks)), strict=True)
-            statuses = [_track_status(track, bearing, track is target) for track, bearing in pairs]
+            statuses = [_track_status(track, bearing, track.id == self.target.id) for track, bearing in pairs]
             self._tracks.publish(DiagnosticArray(header=header, status=statuses))
         if self._detections and self._detections.get_subscription_count():
             detections = [_detection(track, header) for track in in_image(result.tracks)]
