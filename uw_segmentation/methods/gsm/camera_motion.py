@@ -48,13 +48,16 @@ class Alignment(NamedTuple):
 NOT_ALIGNED = Alignment(_NO_FLOW, 0, 0)
 
 
-def align(background: Plane, last_frame: Plane, hidden: Plane, frame: Plane, guess: Flow = _NO_FLOW) -> Alignment:
+def align(
+    background: Plane, last_frame: Plane | None, hidden: Plane, frame: Plane, guess: Flow = _NO_FLOW
+) -> Alignment:
     """Find the background in the frame, by its parts where `hidden` is near 0.
 
-    Matching the background does not drift. But parallax and a jolt both spoil it, and then the last frame serves.
+    Matching the background does not drift. But parallax and a jolt both spoil it, and then the last frame serves,
+    if it is given.
     """
     found = _refine(background, hidden, frame, guess)
-    if found.confident:
+    if found.confident or last_frame is None:
         return found
     too_plain_to_tell = found.sought < _LEAST_PATCHES
     if not (guess.any() or found.flow.any()) and (found.agreeing >= _LEAST_PATCHES or too_plain_to_tell):

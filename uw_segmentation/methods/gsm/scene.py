@@ -91,8 +91,9 @@ class Scene:
             return
         before, self._alignment = self._alignment, NOT_ALIGNED
         if settings.camera_motion or changed_at_once:
-            hidden = self._hidden(ignored)
-            self._alignment = align(self.background.green, self._history.green, hidden, green, self.motion.flow)
+            # From the last frame, a school that fills the view would be followed in place of the ground.
+            last_frame = None if self.foreground_share > _LARGE_COVER else self._history.green
+            self._alignment = align(self.background.green, last_frame, self._hidden(ignored), green, self.motion.flow)
         crowded = self.foreground_share > _LARGE_FOREGROUND
         if settings.relearn and (crowded or not self._alignment.supported):
             # Between two scenes under the same water, only the ground changes, and the picture keeps its level.
