@@ -51,7 +51,15 @@ def test_a_stalled_decoder_skips_to_a_keyframe_and_otherwise_catches_up_while_it
     queue = FrameQueue(activity)
     for number in range(count):
         queue.put(CodedFrame(Bitstream(H264), b'', number, start_ns + number * PERIOD_NS, number == keyframe, False))
-    assert queue.is_behind() or count == 3
+    assert queue.should_skip() or count == 3
     kept = list(iter(lambda: queue.take(0), None))
     assert [frame.sent_ns for frame in kept] == list(range(first_kept, count))
-    assert (kept[0].after_loss, activity.totals['dropped'], queue.is_behind()) == (first_kept > 0, first_kept, False)
+    assert (kept[0].after_loss, activity.totals['dropped'], queue.should_skip()) == (first_kept > 0, first_kept, False)
+
+
+def test_a_decoder_that_never_catches_up_still_gives_pictures():
+    queue = FrameQueue(Activity())
+    queue.put(CodedFrame(Bitstream(H264), b'', 0, time.monotonic_ns() - 10**9, True, False))
+    assert queue.should_skip()
+    time.sleep(0.6)
+    assert (queue.should_skip(), queue.should_skip()) == (False, True)

@@ -29,9 +29,9 @@ class Picture(NamedTuple):
 
 
 def decode(
-    frames: Iterable[CodedFrame], threads: int, activity: Activity, is_behind: Callable[[], bool]
+    frames: Iterable[CodedFrame], threads: int, activity: Activity, should_skip: Callable[[], bool]
 ) -> Iterator[Picture]:
-    """While `is_behind()`, frames are decoded only for the sake of those that are predicted from them."""
+    """While `should_skip()`, frames are decoded only for the sake of those that are predicted from them."""
     bitstream, stale_before_ns, last_ns = None, 0, 0
     for frame in frames:
         data = frame.data
@@ -45,7 +45,7 @@ def decode(
         fed = Capture(Path(), frame.sent_ns, undecodable, received_ns=frame.stamp_ns)
         for capture in decoder.feed(av.Packet(data), fed):
             stamp_ns = capture.received_ns or 0
-            if has_picture(capture) and is_behind():
+            if has_picture(capture) and should_skip():
                 activity.count('dropped')
             elif stamp_ns < stale_before_ns or (image := _image(capture)) is None:
                 activity.count('bad')

@@ -13,6 +13,8 @@ _LATE_NS = 150_000_000
 # Leaving out a frame spoils all up to the next keyframe, so without one in sight the decoder gets this long.
 _HOPELESS_NS = 2 * SECOND_NS
 _MOST_WAITING = 256
+# A computer that never catches up still gives a picture this often.
+_LONGEST_SKIP_NS = SECOND_NS // 2
 
 
 class FrameQueue:
@@ -21,6 +23,7 @@ class FrameQueue:
         self._waiting: deque[CodedFrame] = deque()
         self._changed = threading.Condition()
         self._newest_taken_ns = 0
+        self._skipping_since_ns: int | None = None
 
     def put(self, frame: CodedFrame) -> None:
         with self._changed:
@@ -41,10 +44,15 @@ class FrameQueue:
             self._newest_taken_ns = self._front_ns()
             return self._waiting.popleft()
 
-    def is_behind(self) -> bool:
-        """Whether the next frame is late already, so that no time should be spent on the picture before it."""
+    def should_skip(self) -> bool:
+        """Whether to leave out the picture that was just decoded, because the next frame is late already."""
         with self._changed:
-            return bool(self._waiting) and time.monotonic_ns() - self._front_ns() > _LATE_NS
+            now_ns = time.monotonic_ns()
+            is_behind = bool(self._waiting) and now_ns - self._front_ns() > _LATE_NS
+            since_ns = now_ns if self._skipping_since_ns is None else self._skipping_since_ns
+            skip = is_behind and now_ns - since_ns < _LONGEST_SKIP_NS
+            self._skipping_since_ns = since_ns if skip else None
+            return skip
 
     def _front_ns(self) -> int:
         """The time of the next frame. A B-frame's own stamp is older, without its being late."""

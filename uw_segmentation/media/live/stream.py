@@ -48,7 +48,7 @@ class LiveStream:
 
     def pictures(self) -> Iterator[Picture]:
         """Ends with the `with` block. A caller that is too slow gets the newest pictures."""
-        return decode(self._frames(), self._settings.decoder_threads, self.activity, self._queue.is_behind)
+        return decode(self._frames(), self._settings.decoder_threads, self.activity, self._queue.should_skip)
 
     def _frames(self) -> Iterator[CodedFrame]:
         while not self._stop.is_set():
