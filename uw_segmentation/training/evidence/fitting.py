@@ -26,6 +26,8 @@ _MATRIX_RATE, _BIAS_RATE, _WEIGHT_DECAY = 8e-3, 1.5e-3, 0.08
 _AVERAGE_KEPT = 0.996
 _WARM_UP_STEPS, _DECAYING_SHARE, _LAST_RATE_SHARE = 50, 0.75, 0.02
 _USUAL_SURPRISE = 0.03
+# Foreground with little other foreground in its block counts for more, or a distant fish would not be worth finding.
+_NEIGHBOURHOOD_PX, _SMALL_SHARE, _SMALL_THING_WEIGHT = 16, 0.1, 3.0
 # The pixels that a crop's overlap is credited with in any case, so that an empty crop has one too.
 _OVERLAP_SMOOTHING_PX, _OVERLAP_WEIGHT = 25.0, 0.1
 
@@ -34,7 +36,10 @@ def loss_of(log_odds: torch.Tensor, truth: torch.Tensor) -> torch.Tensor:
     """Cross-entropy, and each crop's Dice loss, by which a small fish counts as much as a large one."""
     scored = (truth != NOT_SCORED).float()
     cover = truth * scored / FULL_COVER
-    surprises = functional.binary_cross_entropy_with_logits(log_odds, cover, scored, reduction='none').mean((1, 2))
+    lone = (1 - functional.avg_pool2d(cover, _NEIGHBOURHOOD_PX) / _SMALL_SHARE).clamp(min=0)
+    lone = functional.interpolate(lone[None], scale_factor=_NEIGHBOURHOOD_PX)[0]
+    weights = scored * (1 + _SMALL_THING_WEIGHT * lone * cover)
+    surprises = functional.binary_cross_entropy_with_logits(log_odds, cover, weights, reduction='none').mean((1, 2))
     # The root keeps the few hopeless crops from drowning the others' gradients.
     cross_entropy = (2 * (_USUAL_SURPRISE * (surprises + _USUAL_SURPRISE)).sqrt() - 2 * _USUAL_SURPRISE).mean()
     found = torch.sigmoid(log_odds) * scored

@@ -20,11 +20,11 @@ class Animals:
         if chance.happens(0.08):
             return []
         # Widths as shares of the view: a few specks, the usual fish, or one or two large bodies.
-        (least, most), count = [((0.015, 0.06), 8), ((0.06, 0.22), 11), ((0.15, 0.55), 3)][
+        (least, most), count = [((0.014, 0.05), 8), ((0.06, 0.22), 11), ((0.15, 0.55), 3)][
             chance.choice(3, p=(0.18, 0.5, 0.32))
         ]
         count *= 3 if most < 0.3 and chance.happens(0.15) else 1
-        usual_speed, hovering = chance.scale(0.04, 0.55), chance.happens(0.12)
+        usual_speed, hovering = chance.scale(0.04, 0.6), chance.happens(0.12)
         # Those that rest from the start are learned as ground, and leave a ghost.
         self._resting_at_first = chance.choice([0.05, 0.7], p=(0.7, 0.3))
         count = round(count * min(1 + usual_speed * self._times[-1] / 2, 2))  # fast ones are soon out of view
@@ -42,7 +42,8 @@ class Animals:
     def _animal(self, width: float, speed: float) -> Figure:
         """`width` is a share of the view's, and `speed` is in views a second."""
         chance, path, times = self._chance, self._path, self._times
-        sprite = Sprite(self._materials.animal(chance, self._underwater))
+        is_speck = width < 0.04 and chance.happens(0.7)
+        sprite = Sprite(self._materials.speck(chance) if is_speck else self._materials.animal(chance, self._underwater))
         width /= max(1.0, sprite.aspect) ** 0.7
         frame = int(chance.integers(len(times)))
         ray = path.ray(frame, chance.uniform(0.08, 0.92, 2) * path.size)
@@ -77,6 +78,8 @@ class Animals:
         elif not speed:
             places = places + view_m * chance.scale(0.003, 0.03) * chance.wander(times, 0.3, 3) * (1, 0.6, 0)
         figure = self._lively(sprite, places, width * view_m, effort)
+        if is_speck and chance.happens(0.4):
+            figure.opacity, figure.blur = chance.uniform(0.12, 0.5), 1.0
         figure.stretches *= np.sign(np.cos(heading))
         if width > 0.06 and chance.happens(0.1 if self._underwater else 0.5):
             figure.limbs = self._limbs(sprite, effort)

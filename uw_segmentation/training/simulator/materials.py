@@ -50,6 +50,10 @@ class Materials:
 
     def backdrop(self, chance: Chance, underwater: bool) -> Image:
         """A whole view."""
+        if underwater and chance.happens(0.1):  # open water, where a channel may be black or clipped
+            color = chance.uniform((60, 70, -40), (290, 200, 90)) * chance.scale(0.4, 1.1)
+            shading = 1 + chance.sometimes(0.8, 0.01, 0.15) * smooth_noise(chance, TEXTURE_SIZE, 1)
+            return _to_bytes(shading[..., None] * color)
         if chance.happens(0.9 if underwater else 0.3):
             return _recoloured(self._photograph(chance)[0], chance, 0.25 if underwater else 0.9)
         return self.texture(chance, underwater)
@@ -73,6 +77,12 @@ class Materials:
             return np.dstack([_recoloured(cut_out[..., :3].copy(), chance, 0.6), cut_out[..., 3]])
         outline = cut_out[..., 3] if chance.happens(0.35) else _outline(chance)
         return self.skinned(outline, chance, underwater)
+
+    def speck(self, chance: Chance) -> Image:
+        """A BGRA sprite of an animal that is too far away to have a shape or a pattern."""
+        height = int(chance.integers(16, 41))
+        outline = cv2.ellipse(np.zeros((height, 40), np.uint8), ((20, height / 2), (40, height), 0), 255, cv2.FILLED)
+        return np.dstack([np.full((height, 40, 3), chance.color(), np.uint8), outline])
 
     def skinned(self, outline: Image, chance: Chance, underwater: bool) -> Image:
         """A BGRA sprite of that shape: plain, patched like clothes, or textured."""

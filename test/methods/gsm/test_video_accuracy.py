@@ -1,0 +1,37 @@
+"""Floors under the headline scores. `pytest -s` prints the figures of docs/accuracy.md."""
+
+import cv2
+import numpy as np
+import pytest
+
+import uw_segmentation as uw
+from uw_segmentation.evaluation.cases import find_cases
+from uw_segmentation.evaluation.truth import with_truth
+from uw_segmentation.media.recording import Recording
+
+
+def f1_of(case, grey):
+    segmenter, total = uw.create('gsm', threads=1), uw.Confusion()
+    for frame, truth in with_truth(Recording(case.input, threads=1), case.truth, True, case.truth_topic):
+        mask = segmenter.process(cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY) if grey else frame.image).mask
+        if truth is not None:
+            total += uw.Confusion.of(mask, truth)
+    return total.scores()['f1']
+
+
+@pytest.mark.parametrize(
+    ('name', 'grey', 'floor'),
+    [
+        ('underwater', False, 0.94),
+        ('underwater', True, 0.89),
+        ('vehicle', False, 0.89),
+        ('moving', False, 0.75),
+        ('fixed', False, 0.85),
+        ('restless', False, 0.48),
+        ('air', False, 0.89),
+    ],
+)
+def test_the_mean_f1_holds(shared_data, name, grey, floor):
+    scores = {case.name: round(f1_of(case, grey), 3) for case in find_cases(str(shared_data / name))}
+    print(name, 'as grey frames' * grey, scores, f'{np.mean(list(scores.values())):.3f}')
+    assert np.mean(list(scores.values())) > floor
