@@ -54,7 +54,7 @@ class StreamNode(BaseNode):
         self._stream = LiveStream(settings)
         self._images = self.publisher(RawImage, 'image_raw', IMAGE_DEPTH)
         self._infos = self.publisher(CameraInfo, camera_info_topic(self), IMAGE_DEPTH) if url else None
-        self._size = (0, 0)
+        self._size, self._clock_offset_ns = (0, 0), 0
         self._info: CameraInfo | None = None
         self._latencies_ms: list[float] = []
         self._reported, self._reported_at = dict(self._stream.activity.totals), time.monotonic()
@@ -83,14 +83,19 @@ class StreamNode(BaseNode):
             fitted = self._calibration and self._calibration.resized(*size)
             self._info, self._size = _info_message(fitted) if fitted else None, size
             self.get_logger().info(f'Receiving {picture.codec} at {size[0]}×{size[1]}.')
-        age_ns = time.monotonic_ns() - picture.stamp_ns
-        header = header_at(max(0, self.now_ns() - age_ns), self._frame_id)
+        header = header_at(self._in_ros_time(picture.stamp_ns), self._frame_id)
         if self._infos and self._info:
             self._info.header = header
             self._infos.publish(self._info)
         if self._images.get_subscription_count():
             self._images.publish(raw_message(image, header))
         self._latencies_ms.append((time.monotonic_ns() - picture.stamp_ns) * 1e3 / SECOND_NS)
+
+    def _in_ros_time(self, steady_ns: int) -> int:
+        """The thread may be held up between reading the two clocks, so their offset moves only as far as it must."""
+        before_ns, now_ns, after_ns = time.monotonic_ns(), self.now_ns(), time.monotonic_ns()
+        self._clock_offset_ns = min(max(self._clock_offset_ns, now_ns - after_ns), now_ns - before_ns)
+        return max(0, steady_ns + self._clock_offset_ns)
 
     def _report(self) -> None:
         level, text = self._diagnosis()
