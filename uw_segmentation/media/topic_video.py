@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 _CODECS = {'h264': '264|avc', 'hevc': '265|hevc', 'vp9': 'vp9', 'libdav1d': 'av1'}
 # A decoder that is this far behind, in both time and packets, is too slow for the stream and not just held up.
 _MOST_BEHIND_S, _MOST_BEHIND_PACKETS = 2.0, 30
+_LATE_S = 0.5
 # In packets. A stream with B-frames holds its first pictures back.
 _LONGEST_USUAL_DELAY = 4
 
@@ -57,12 +58,14 @@ class TopicVideo:
         self._lost = self._closed = False
         self._codec = ''
         self._packets_without_picture = 0
+        self._behind_s = 0.0
         self._video: PacketDecoder | None = None
 
-    @property
-    def awaits_keyframe(self) -> bool:
-        """Whether packets come, but no whole pictures."""
-        return self._packets_without_picture > _LONGEST_USUAL_DELAY
+    def trouble(self) -> str:
+        """A sentence if packets come but no whole pictures, or only late ones. Otherwise ''."""
+        if self._packets_without_picture > _LONGEST_USUAL_DELAY:
+            return 'Waiting for a keyframe of the video.'
+        return 'Decoding is behind the video. Send a smaller stream.' if self._behind_s > _LATE_S else ''
 
     def put(self, codec: str, data: bytes, stamp_ns: int, frame_id: str) -> None:
         capture = Capture(Path(), stamp_ns, _abandoned, frame_id=frame_id)
@@ -81,15 +84,13 @@ class TopicVideo:
         """Decode until `close`."""
         to_abandon = 0
         while (packet := self._packets.get()) and not self._closed:
-            if not to_abandon and self._is_far_behind(packet):
+            self._behind_s = time.monotonic() - packet.received_at
+            if not to_abandon and self._behind_s > _MOST_BEHIND_S and self._packets.qsize() > _MOST_BEHIND_PACKETS:
                 to_abandon = self._packets.qsize()
             captures = self._abandon(packet) if to_abandon else self._decode(packet)
             to_abandon = max(to_abandon - 1, 0)
             for capture in captures:
                 self._on_capture(capture, packet.received_at)
-
-    def _is_far_behind(self, packet: _Packet) -> bool:
-        return time.monotonic() - packet.received_at > _MOST_BEHIND_S and self._packets.qsize() > _MOST_BEHIND_PACKETS
 
     def _abandon(self, packet: _Packet) -> list[Capture]:
         if self._video:

@@ -256,7 +256,7 @@ class CameraNode(ManagedNode):
         faults = self._output.faults(max(self._health.interval_s, 1 / max_rate if max_rate else 0))
         warnings = (
             'Overloaded: dropping frames to stay on the newest.' if overloaded else '',
-            'Waiting for a keyframe of the video.' if self._last_codec and self._video.awaits_keyframe else '',
+            self._video.trouble() if self._last_codec else '',
             self._feed.explain_rivals(),
             '' if picture is None else shared_memory_shortage(self.largest_output_bytes(picture)),
         )
