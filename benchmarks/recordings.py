@@ -6,6 +6,7 @@ import io
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -26,6 +27,7 @@ from . import plain_script
 from .harness import SIZES, Options, Row, footage
 
 _UW_SEG = [sys.executable, '-m', 'uw_segmentation.cli']
+_FOUR_MINUTES_FRAMES = 4 * 60 * 30
 _VIDEO_TYPE = 'foxglove_msgs/msg/CompressedVideo'
 _VIDEO_FIELDS = 'builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format'
 # `ru_maxrss` would start from this process's own peak.
@@ -43,6 +45,7 @@ def run(options: Options) -> Iterator[Row]:
     yield from _outputs(options, frames)  # first, since it also fills the kernel cache
     yield from _readers(options, frames)
     yield from _end_to_end(options, frames if options.quick else _looped(frames, 450))
+    yield from _four_minutes(options, frames)
     if sys.platform == 'linux' and not options.quick:
         yield from _growth(options)
 
@@ -54,6 +57,37 @@ def _end_to_end(options: Options, frames: list[Image]) -> Iterator[Row]:
             for peer_name, words in (('script with MOG2', ['mog2']), ('script that only decodes', [])):
                 peer = _process_ms(sys.executable, plain_script.__file__, path, *words) / len(frames)
                 yield Row(f'uw-seg run, {kind}, a frame with start-up', ours, peer_name, peer)
+
+
+def _four_minutes(options: Options, frames: list[Image]) -> Iterator[Row]:
+    """A default run and the plain script take turns, on the footage played forwards and backwards."""
+    with _recorded(options, 'video', _looped(frames, 2 * len(frames) - 2)) as loop:
+        turns = 1 if options.quick else _FOUR_MINUTES_FRAMES // (2 * len(frames) - 2)
+        path, out = _repeated(loop, turns), options.scratch / 'four minutes'
+        rivals: list[Callable[[], object]] = [
+            lambda: _output_of(*_UW_SEG, 'run', path, '--out', out, '--overwrite'),
+            lambda: _output_of(sys.executable, plain_script.__file__, path),
+        ]
+        ours, peer = _best_ms(rivals)
+        yield Row('uw-seg run, four minutes of H.264', ours / 1e3, 'script that only decodes', peer / 1e3, 's')
+        report_ms = _process_ms(*_UW_SEG, 'report', out, '--event-min-length', 2)
+        yield Row('uw-seg report on its results', report_ms / 1e3, 'running again', ours / 1e3, 's')
+
+
+def _repeated(video: Path, turns: int) -> Path:
+    """Its packets over and over, which spares encoding them."""
+    path = video.with_name('repeated.mp4')
+    with av.open(str(path), 'w') as container:
+        for turn in range(turns):
+            with av.open(str(video)) as source:
+                original = source.streams.video[0]
+                stream = container.streams.video[0] if turn else container.add_stream_from_template(original)
+                for packet in source.demux(original):
+                    if packet.pts is not None and packet.dts is not None:
+                        shift = turn * (original.duration or 0)
+                        packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                        container.mux(packet)
+    return path
 
 
 def _readers(options: Options, frames: list[Image]) -> Iterator[Row]:
@@ -181,3 +215,10 @@ def _write_bag(path: Path, content: str, container: str, frames: list[Image]) ->
                 (packet,) = encoder.encode(av.VideoFrame.from_ndarray(frame, 'bgr24'))
                 fields = stamp, '', np.frombuffer(packet, np.uint8), 'h264'
             bag.write(connection, stamp_ns, serialize(store.types[kind](*fields), kind))
+
+
+if __name__ == '__main__':  # `python -m benchmarks.recordings [VIDEO]` times the four minutes alone
+    with tempfile.TemporaryDirectory() as folder:
+        chosen = Options(Path(sys.argv[1]) if sys.argv[1:] else None, Path(folder), quick=False)
+        for row in _four_minutes(chosen, list(footage(chosen, SIZES['1080p'], 60))):
+            print(f'{row.case}: {row.ours:.1f} s; {row.peer_name}: {row.peer:.1f} s')

@@ -59,8 +59,9 @@ def test_the_sound_stays_with_its_pictures(name):
     assert (loud_s[0], loud_s[-1]) == pytest.approx((1, 1.9), abs=0.15)
 
 
-def test_a_bag_becomes_a_dated_video():
-    assert correct(write_mcap(Path('dive.mcap'), messages([SCENE] * 4))) == 0
+@pytest.mark.parametrize('scene', [SCENE, SCENE[..., 1].copy()], ids=['colour', 'mono'])
+def test_a_bag_becomes_a_dated_video(scene):
+    assert correct(write_mcap(Path('dive.mcap'), messages([scene] * 4))) == 0
     frames, _ = read('out/dive.mp4')
     assert (frames[0].clock_ns // 10**9, frames[-1].stamp_ns) == (DIVE_NS // 10**9, 3 * 10**8)
 

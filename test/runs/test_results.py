@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from recorded import cut, read, rows_of, snapshot, uw_seg, write_images, write_video
+from recorded import cut, messages, read, rows_of, snapshot, uw_seg, write_images, write_mcap, write_video
 from stored_runs import FISH, WATER, drawn, swim
 
 import uw_segmentation as uw
@@ -120,6 +120,29 @@ def test_clips_and_crops_are_added_without_segmenting(campaign):
     assert column('clip', 'events.csv') == ['']
     assert run('--clips') == 0
     assert column('clip', 'events.csv') == [f'clips/{path.name}' for path in Path('out/clips').iterdir()]
+
+
+@pytest.mark.parametrize('kind', ['mono bag', 'long video'])
+def test_excerpts_show_the_frames_that_were_segmented(here, kind):
+    """The video is long enough for a second pass to skip to its last animal."""
+    frames = FRAMES[:70] + [FRAMES[0]] * 330 * (kind == 'long video') + FRAMES[70:]
+    if kind == 'mono bag':
+        input = write_mcap(Path('a.mcap'), messages([frame[..., 2].copy() for frame in frames]))
+    else:
+        input = write_video(Path('a.mkv'), frames)
+    assert run('--clips', '--crops', '--rotate', 90, '--start', 1, '--stride', 2, input=input) == 0
+    tracks, events = rows_of(Path('out/tracks.csv')), rows_of(Path('out/events.csv'))
+    assert (len(tracks), len(events)) == (3, 2)
+    for track in tracks:
+        red = cv2.imread(str(Path('out', track['crop'])))[..., 2]
+        assert (red > 150).sum() == pytest.approx(240, rel=0.2)
+        assert red[:4].max() < 100 > red[-4:].max()
+    stored = StoredRun.open(Path('out'))
+    for event, clip in zip(events, stored.clips, strict=True):
+        shown = read(clip.path)[0]
+        at_start = min(shown, key=lambda frame: abs(frame.offset_s - clip.time_of(float(event['start_s']))))
+        expected = cv2.rotate(frames[int(event['start_frame'])], cv2.ROTATE_90_CLOCKWISE)
+        assert ((at_start.image[..., 2] > 150) != (expected[..., 2] > 150)).sum() < 40
 
 
 def test_a_folder_of_ones_own_named_clips_stays(campaign, capsys):

@@ -69,7 +69,7 @@ class VideoFiles(Source):
         """After a gap only a chapter's own date tells the time, and many cameras give all chapters the first one's."""
         if is_first:
             self._first_created_ns = created_ns
-        if created_ns is None or not (is_first or created_ns != self._first_created_ns):
+        if created_ns is None or not (is_first or self._first_created_ns not in (None, created_ns)):
             self._created_ns = None
         else:
             self._created_ns = created_ns - self._end_ns

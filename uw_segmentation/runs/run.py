@@ -43,7 +43,7 @@ def _segment(input: Input, config: RunConfig, exports: list[Export], staging: Pa
     segmenter = RecordingSegmenter(input, config.segmentation, job, sensors=config.outputs)
     recording, needs_color = segmenter.recording, any(export.needs_color for export in exports)
     settings = segmenter.segmenter.settings
-    context = RunContext(recording, config.segmentation, segmenter.segmenter.metric_names, settings.threads)
+    context = RunContext(recording, config.segmentation, segmenter.segmenter.metric_names, segmenter.threads)
 
     def segment(frame: Frame) -> Segmented:
         result = segmenter.process(frame)

@@ -49,6 +49,9 @@ class RecordingSegmenter:
             sensors=sensors,
         )
         self.recording.on_progress = job.report
+        self.threads = settings.threads
+        if input.kind == 'video':  # its decoder keeps half of the cores busy, and a kernel would only wait for those
+            settings = replace(settings, threads=max(1, settings.threads // 2))
         self.segmenter = Segmenter(config.method, settings)
         self.independent = self.recording.independent
         """Whether the frames are separate photographs, between which the method is reset."""

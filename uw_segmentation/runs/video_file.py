@@ -1,4 +1,4 @@
-"""Writes every video of ours. BGR pictures with their times go in; H.264 in MP4, which browsers play, comes out."""
+"""Writes every video of ours. Pictures with their times go in; H.264 in MP4, which browsers play, comes out."""
 
 import contextlib
 from fractions import Fraction
@@ -9,6 +9,7 @@ import av
 import cv2
 
 from ..core.types import Image
+from ..imaging.drawing import as_bgr
 
 MAX_SIDE = 4096
 """Most hardware decoders play nothing larger."""
@@ -54,7 +55,7 @@ class VideoFile(contextlib.ExitStack):
         if self._last_tick < 0:
             codec.height, codec.width = (side + side % 2 for side in picture.shape[:2])  # H.264 has no odd sizes
             codec.sample_aspect_ratio = pixel_aspect
-        planes = cv2.cvtColor(_padded(picture, codec.width, codec.height), cv2.COLOR_BGR2YUV_I420)
+        planes = cv2.cvtColor(_padded(as_bgr(picture), codec.width, codec.height), cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, 'yuv420p')
         tick = max(self._last_tick + 1, round(time_s / _TICK_S))
         if self._last_tick >= 0:

@@ -60,8 +60,9 @@ class Pictures(Writer):
         for gone in sorted(self._best.keys() - result.hidden_ids - {track.id for track in result.tracks}):
             self._write(self._best.pop(gone), gone)
         if result.tracks:
-            self._consider_frame(frame, result)
             self._consider_tracks(frame, result)
+            if result.validity:
+                self._consider_frame(frame, result)
 
     def finish(self) -> None:
         self._end_stretch()
