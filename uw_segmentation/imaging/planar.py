@@ -53,9 +53,15 @@ class PlanarFrame:
         self.shape = len(y), width, 3
         self._planes = read_only(y), read_only(u), read_only(v)
         self._gains = np.array(gains, np.int16)
+        self._shrunk: dict[int, Image] = {}
 
     def shrunk(self, factor: int, threads: int) -> Image:
-        """What `resampling.shrink` makes of the converted frame."""
+        """What `resampling.shrink` makes of the converted frame. It is worked out once for each factor."""
+        if factor not in self._shrunk:
+            self._shrunk[factor] = self._shrunk_anew(factor, threads)
+        return self._shrunk[factor]
+
+    def _shrunk_anew(self, factor: int, threads: int) -> Image:
         (height, width, _), (y, u, v) = self.shape, self._planes
         if factor == 1:
             return self.region(0, 0, width, height)

@@ -42,7 +42,6 @@ def _segment(input: Input, config: RunConfig, exports: list[Export], staging: Pa
     started = time.perf_counter()
     segmenter = RecordingSegmenter(input, config.segmentation, job, sensors=config.outputs)
     recording, needs_color = segmenter.recording, any(export.needs_color for export in exports)
-    settings = segmenter.segmenter.settings
     context = RunContext(recording, config.segmentation, segmenter.segmenter.metric_names, segmenter.threads)
 
     def segment(frame: Frame) -> Segmented:
@@ -54,9 +53,9 @@ def _segment(input: Input, config: RunConfig, exports: list[Export], staging: Pa
     invalid_frames, clock_ns = 0, None
     with contextlib.ExitStack() as stack:
         writers = [stack.enter_context(export.load()(staging / export.name, context)) for export in exports]
-        # A method that works at full size needs every pixel converted anyway.
-        frames = recording.frames(planar=True, convert=needs_color or not settings.working_size)
-        results: Iterator[Segmented] = map(segment, stack.enter_context(read_ahead(frames)))
+        results: Iterator[Segmented] = map(
+            segment, stack.enter_context(read_ahead(segmenter.prepared_frames(needs_color)))
+        )
         if any(export.option for export in exports):  # encoding is worth a thread of its own
             results = stack.enter_context(read_ahead(results))
         for segmented in results:

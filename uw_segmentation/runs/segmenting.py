@@ -3,12 +3,14 @@
 Frames go in one by one, and their results come out. Bad frames are counted, and timings are sampled, on the way.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.kernels import limit_opencv_threads
 from ..core.result import Result
+from ..imaging.resampling import shrink_factor
 from ..media.discovery import Input
 from ..media.recording import Frame, Recording
 from ..media.settings import SensorSettings
@@ -59,6 +61,15 @@ class RecordingSegmenter:
         self._first_bad: list[str] = []
         self._samples: list[dict[str, float]] = []
         self._sample_every = 1
+
+    def prepared_frames(self, needs_color: bool) -> Iterator[Frame]:
+        """The frames, for a thread of their own to read. Video is shrunk there, which shortens the slowest stage."""
+        working_size = self.segmenter.settings.working_size
+        # A method that works at full size needs every pixel converted anyway.
+        for frame in self.recording.frames(planar=working_size > 0, convert=needs_color):
+            if frame.planes:
+                frame.planes.shrunk(shrink_factor(*frame.planes.shape[:2], working_size), 1)
+            yield frame
 
     def process(self, frame: Frame) -> Result | None:
         """None for a bad frame."""
