@@ -94,7 +94,7 @@ def test_rotate_turns_clockwise(degrees):
         ((bytes(6), 'yuyv', 3, 1, 6), 'pairs'),
         ((bytes(15), 'nv12', 3, 3, 3), 'pairs'),
         ((bytes(2), '16UC1', 1, 1, 2), 'depth image.*republish'),
-        ((bytes(2), 'h264', 1, 1, 2), 'H.264.*Republish'),
+        ((bytes(2), 'h264', 1, 1, 2), 'H.264.*Publish'),
         ((bytes(2), 'rgb565', 1, 1, 2), 'not one of mono8'),
     ],
 )

@@ -254,9 +254,9 @@ def test_a_video_read_by_its_planes_gives_the_librarys_results(here, monkeypatch
     video = write_video(Path('a.mp4'), [cv2.add(ground, cv2.resize(frame, (644, 362))) for frame in FRAMES[22:42]])
     factors, shrunk = [], PlanarFrame.shrunk
     monkeypatch.setattr(PlanarFrame, 'shrunk', lambda *given: factors.append(given[1]) or shrunk(*given))
-    assert run('--masks', '--method', method, input=video) == 0
+    assert run('--masks', '--method', method, '--working-size', 213, input=video) == 0
     assert len(factors) >= 20
-    segmenter, paths = uw.create(method), sorted(Path('out/masks').iterdir())
+    segmenter, paths = uw.create(method, working_size=213), sorted(Path('out/masks').iterdir())
     ours = np.array([cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in paths])
     library = np.array([segmenter.process(frame.image, frame.stamp_ns).mask for frame in uw.read(video)])
     assert ours.any()
