@@ -22,7 +22,7 @@ from .steadiness import TemporalFilter
 from .view import View
 
 # If a smaller share of the tiles looks like water, they are taken for plain spots on a frame full of foreground.
-_MIN_WATER_SHARE = 0.005
+_MIN_WATER_SHARE = 0.01
 # In such a frame, every pixel's log-odds exceed the threshold by at least this.
 _NO_WATER_MARGIN = 1
 # The Gaussian blur of the log-odds, in pixels of the view, which removes single stray pixels from the mask.

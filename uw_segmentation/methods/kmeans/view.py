@@ -6,14 +6,12 @@ import cv2
 
 from ...core.kernels import read_only
 from ...core.types import Image
+from ...imaging.resampling import shrink, shrink_factor
 
 VIEW_SIZE = 320
 """The pixels along the longer side of a view."""
 TILE = 8
 """The pixels along each side of a tile."""
-
-# Shrinking by more than this factor must average the pixels, or fine texture would alias.
-_MAX_INTERPOLATED_SHRINK = 1.5
 
 
 @dataclass(frozen=True)
@@ -36,11 +34,16 @@ def view_size(height: int, width: int) -> tuple[int, int]:
 
 
 def resized(image: Image, size: tuple[int, int]) -> Image:
-    """The image at that width and height. The result may be `image` itself."""
+    """The image at that width and height. The result may share its memory.
+
+    It is the same on every processor. INTER_AREA and INTER_LINEAR round differently on Arm, and one grey value can move
+    a valley of the histogram, and so the levels.
+    """
+    height, width = image.shape[:2]
+    # A large image is averaged first, or fine texture would alias.
+    image = shrink(read_only(image), shrink_factor(height, width, max(size)), threads=1)
     if image.shape[1::-1] == size:
         return image
     if image.shape[:2] == (1, 1):  # OpenCV 4.5 cannot resize a single pixel
         image = image.repeat(2, axis=1)
-    must_average = image.shape[1] > _MAX_INTERPOLATED_SHRINK * size[0]
-    # INTER_LINEAR rounds differently on Arm, and one grey value can move a valley of the histogram, and so the levels.
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if must_average else cv2.INTER_LINEAR_EXACT)
+    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR_EXACT)
