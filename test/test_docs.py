@@ -28,8 +28,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize('method', METHODS)
 def test_every_metric_is_described(method):
-    text = ''.join((ROOT / 'docs' / page).read_text('utf-8') for page in ('nodes.md', 'tracks.md'))
-    names = uw.create(method).metric_names
+    text, names = (ROOT / 'docs/nodes.md').read_text('utf-8'), uw.create(method).metric_names
     assert [name for name in names if f'`{name}`' not in text and not re.match('top|middle|bottom', name)] == []
 
 

@@ -190,6 +190,7 @@ def compiled():
 method = sys.argv[1]
 warm_up(method)
 before = compiled()
+assert '_divide' in dict(before)  # it runs only when two animals touch
 scene = DemoScene(nuisances=['hover', 'cruise', 'lights'], frame_rate=5)
 for parameters in ({}, {'preset': 'paper'}, {'working_size': 0}, {'frame_rate': 5}):
     segmenter = uw.create(method, **parameters)

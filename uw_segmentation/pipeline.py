@@ -26,6 +26,7 @@ from .imaging.resampling import shrink, shrink_factor, upsample
 from .imaging.visibility import Loss, Visibility
 from .methods.registry import METHODS, find_method
 from .methods.settings import PipelineSettings
+from .tracking import tracker
 from .tracking.tracker import Sightings, Tracker
 
 # A mask with this share of foreground reports whatever covers the lens, and so does not call the view clear.
@@ -213,6 +214,7 @@ def warm_up(method: str, settings: PipelineSettings | None = None) -> None:
     Our methods run with each choice of each parameter. A user's own runs with `settings` alone, since it may need a
     file to start, be slow to build, or offer a choice that this computer lacks.
     """
+    tracker.warm_up()
     ground = np.random.default_rng(0).integers(256, size=(18, 26, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
     width, pans = 192, (0, 0, 3, 6)
     ours = method if method in METHODS else 'otsu'  # the cheapest way to the kernels that all methods share

@@ -19,7 +19,13 @@ class PipelineSettings(CorrectorSettings):
     ignore_mask: str = path_parameter(
         '', 'An image file, white where nothing counts as foreground: a gripper, the frame, a text overlay.'
     )
-    min_area: int = parameter(16, 'Smaller regions are no objects, and no tracks.', unit='px²', minimum=1)
+    min_area: int = parameter(
+        0,
+        'Smaller regions of the mask are no objects, and smaller animals no tracks. 0 scales with the frame: '
+        'at 640×360 an object needs 16 and a track 92, and at 1080p nine times that.',
+        unit='px²',
+        minimum=0,
+    )
     track_score: float = parameter(
         0.7, "The score, which is the method's mean confidence, that confirms a track.", minimum=0, maximum=1
     )

@@ -14,6 +14,8 @@ from .state import Animals, Cover, Drifts, Labels, Pieces, Record
 # Fragments are no further apart than this share of the larger one's thickness, plus so many pixels.
 _GAP_SHARE, _GAP_PIXELS = 0.4, 1.0
 _THICKNESS_FACTOR = 4 / math.pi  # an ellipse's thickness is this times its area over its length
+# An animal that has lost this share of its length is passing behind something, and its head may come out ahead of it.
+_HIDDEN_SHARE, _AHEAD_COSINE = 0.15, 0.9
 # A fragment with less than this share of the other's area may have any colour. A larger one must be this near.
 _SMALL_SHARE, _ALIKE_LEVELS = 0.15, 60.0
 # Two shapes are whole animals if their areas are within this ratio, and both are as slender as a fish: the square of
@@ -22,10 +24,10 @@ _PEER_SHARE, _SLENDER = 0.3, 3.3
 
 # A piece with less than this share of its animal's area is never let go.
 _LEAST_DEPARTING_SHARE = 0.1
-# Pieces are moving apart when their common box has grown by this share of its shorter side, and by so many pixels.
-_GROWN_SHARE, _GROWN_PIXELS = 0.12, 2.0
+# A piece is departing when it has moved by this share of the main one's side, and by so many pixels.
+_SHIFT_SHARE, _SHIFT_PIXELS = 0.12, 1.5
 # Pieces that are not moving apart may look unlike fragments for this long, as an animal does behind a post.
-_PARTED_S = 0.6
+_PARTED_S = 1.5
 
 # Two move as one while they drift apart by less than this share of the larger one's side, or so many pixels. Drift is
 # forgotten with this time constant.
@@ -33,16 +35,28 @@ _DRIFT_SHARE, _DRIFT_PIXELS, _DRIFT_MEMORY_S = 0.12, 1.5, 1.0
 # Two are known to be separate once they have drifted by this share of the larger one's side in all, or so many pixels.
 _KNOWN_SHARE, _KNOWN_PIXELS = 0.35, 3.0
 _KNOWN_DRIFT = 1e6
+# So are two that have been this many lengths apart.
+_KNOWN_LENGTHS = 1.5
+# Drift counts while an animal's area is within this share of its template's.
+_STEADY_SHARE = 0.2
 # For how long two must move as one to be joined: if one is unconfirmed, if one is not yet known, and if both are.
 _JOIN_NEW_S, _JOIN_UNKNOWN_S, _JOIN_KNOWN_S = 0.09, 0.4, 1.5
 
 
+@inlined
+def _box_gap(one: Record, other: Record) -> float:
+    return float(max(one.left - other.right, other.left - one.right, one.top - other.bottom, other.top - one.bottom))
+
+
 @kernel
-def _gap(part: Record, part_label: int, body: Record, body_label: int, labels: Labels) -> float:
-    """The gap on the line between two centroids, as a share of the widest that fragments may have."""
+def _gap(part: Record, part_label: int, body: Record, body_label: int, labels: Labels, hidden_length: float) -> float:
+    """The gap on the line between two centroids, as a share of the widest that fragments may have.
+
+    That is wider by the length of the body that has lately gone out of sight, as behind a post.
+    """
     diagonal = math.hypot(body.right - body.left, body.bottom - body.top)
-    widest = _GAP_SHARE * _THICKNESS_FACTOR * body.area / diagonal + _GAP_PIXELS
-    box_gap = max(part.left - body.right, body.left - part.right, part.top - body.bottom, body.top - part.bottom)
+    widest = _GAP_SHARE * _THICKNESS_FACTOR * body.area / diagonal + _GAP_PIXELS + hidden_length
+    box_gap = _box_gap(part, body)
     if box_gap > 2 * widest:
         return float(box_gap / widest)
     steps = int(math.hypot(body.x - part.x, body.y - part.y)) + 1
@@ -58,6 +72,11 @@ def _gap(part: Record, part_label: int, body: Record, body_label: int, labels: L
 
 
 @inlined
+def _are_alike(one: Record, other: Record) -> bool:
+    return bool(abs(one.blue - other.blue) + abs(one.green - other.green) + abs(one.red - other.red) < _ALIKE_LEVELS)
+
+
+@inlined
 def _is_slender(shape: Record) -> bool:
     width, height = shape.right - shape.left, shape.bottom - shape.top
     return bool(width * width + height * height > _SLENDER * shape.area)
@@ -67,9 +86,27 @@ def _is_slender(shape: Record) -> bool:
 def _look_like_fragments(part: Record, body: Record) -> bool:
     if part.area < _SMALL_SHARE * body.area:
         return True
-    levels = abs(part.blue - body.blue) + abs(part.green - body.green) + abs(part.red - body.red)
     peers = part.area > _PEER_SHARE * body.area and _is_slender(part) and _is_slender(body)
-    return bool(levels < _ALIKE_LEVELS and not peers)
+    return bool(_are_alike(part, body) and not peers)
+
+
+@inlined
+def _has_shifted(animal: Record, piece: Record, body: Record) -> bool:
+    """Whether the piece has moved against the main one since they parted.
+
+    Opposite edges must have moved the same way, which they do not when a piece only grows or shrinks.
+    """
+    left, right = piece.left - body.left, piece.right - body.right
+    top, bottom = piece.top - body.top, piece.bottom - body.bottom
+    if not animal.parted_s:
+        animal.parted_left, animal.parted_right, animal.parted_top, animal.parted_bottom = left, right, top, bottom
+    # The two may have changed roles since, which turns all signs.
+    agreement = left * animal.parted_left + right * animal.parted_right
+    sign = 1 if agreement + top * animal.parted_top + bottom * animal.parted_bottom >= 0 else -1
+    left, right = sign * left - animal.parted_left, sign * right - animal.parted_right
+    top, bottom = sign * top - animal.parted_top, sign * bottom - animal.parted_bottom
+    shift = max(min(left, right), -max(left, right), min(top, bottom), -max(top, bottom))
+    return bool(shift > max(_SHIFT_PIXELS, _SHIFT_SHARE * math.sqrt(body.area)))
 
 
 @kernel
@@ -86,17 +123,9 @@ def let_go(animals: Animals, pieces: Pieces, cover: Cover, labels: Labels, least
                 continue
             if piece.area < max(least_area, _LEAST_DEPARTING_SHARE * animal.mass) or piece.area > animal.mass:
                 continue
-            width = max(piece.right, body.right) - min(piece.left, body.left)
-            height = max(piece.bottom, body.bottom) - min(piece.top, body.top)
-            if not animal.parted_s and not parted:
-                animal.parted_width, animal.parted_height = width, height
-            growth = max(abs(width - animal.parted_width), abs(height - animal.parted_height))
-            # An animal that is still entering the frame grows too.
-            departing = (
-                not parted and not animal.cut_off and growth > max(_GROWN_PIXELS, _GROWN_SHARE * min(width, height))
-            )
+            departing = not parted and _has_shifted(animal, piece, body)
             unlike = animal.parted_s > _PARTED_S and (
-                _gap(piece, index + 1, body, animal.piece + 1, labels) > 1 or not _look_like_fragments(piece, body)
+                _gap(piece, index + 1, body, animal.piece + 1, labels, 0.0) > 1 or not _look_like_fragments(piece, body)
             )
             parted = True
             if departing or unlike:
@@ -133,6 +162,23 @@ def _merge(part: Record, part_slot: int, body: Record, body_slot: int, owners: L
     part.alive = part.seen = 0
 
 
+@kernel
+def _hidden_towards(body: Record, part: Record) -> float:
+    """The length that `body` has lately lost, if `part` is new, has its colour and lies ahead of it. Otherwise 0."""
+    if part.id or part.cut_off or body.cut_off or body.touching:
+        return 0.0
+    lost = body.usual_length - max(body.right - body.left, body.bottom - body.top)
+    x, y = part.x - body.x, part.y - body.y
+    ahead = x * body.own_vx + y * body.own_vy > _AHEAD_COSINE * math.hypot(x, y) * math.hypot(body.own_vx, body.own_vy)
+    return float(lost) if ahead and lost > _HIDDEN_SHARE * body.usual_length and _are_alike(part, body) else 0.0
+
+
+@inlined
+def _is_steady(animal: Record) -> bool:
+    """A fragment that is growing or shrinking seems to move."""
+    return bool(abs(animal.area - animal.mass) < _STEADY_SHARE * animal.mass)
+
+
 @inlined
 def _add_up_drifts(animals: Animals, pieces: Pieces, drifts: Drifts) -> None:
     for slot in range(len(animals)):
@@ -145,10 +191,12 @@ def _add_up_drifts(animals: Animals, pieces: Pieces, drifts: Drifts) -> None:
                 departed |= other.alive and not other.mass and pieces[other.piece].departed == slot + 1
                 x, y = np.float32(_KNOWN_DRIFT * departed), np.float32(0)
             elif one.seen and other.seen and x < _KNOWN_DRIFT:
-                x += (one.window_x - one.from_x) - (other.window_x - other.from_x)
-                y += (one.window_y - one.from_y) - (other.window_y - other.from_y)
+                if _is_steady(one) and _is_steady(other):
+                    x += (one.window_x - one.from_x) - (other.window_x - other.from_x)
+                    y += (one.window_y - one.from_y) - (other.window_y - other.from_y)
+                far = _box_gap(one, other) > _KNOWN_LENGTHS * max(one.usual_length, other.usual_length)
                 limit = max(_KNOWN_PIXELS, _KNOWN_SHARE * math.sqrt(max(one.usual_area, other.usual_area)))
-                x = np.float32(_KNOWN_DRIFT) if x * x + y * y > limit * limit else x
+                x = np.float32(_KNOWN_DRIFT) if far or x * x + y * y > limit * limit else x
             drifts[slot, other_slot, 0], drifts[slot, other_slot, 1] = x, y
 
 
@@ -165,7 +213,7 @@ def join(animals: Animals, pieces: Pieces, drifts: Drifts, owners: Labels, at_on
             body = animals[other]
             larger = body.usual_area > part.usual_area or (body.usual_area == part.usual_area and other < slot)
             if body.seen and larger:
-                gap = _gap(part, slot + 1, body, other + 1, owners)
+                gap = _gap(part, slot + 1, body, other + 1, owners, _hidden_towards(body, part))
                 if gap < least_gap:
                     nearest, least_gap = other, gap
         if nearest < 0:
@@ -179,6 +227,7 @@ def join(animals: Animals, pieces: Pieces, drifts: Drifts, owners: Labels, at_on
         else:
             # What is entering the frame looks like a fragment, whatever it is.
             new = not (part.id and body.id) and (attached or not part.cut_off)
-            due = at_once or part.together_s >= (_JOIN_NEW_S if new else _JOIN_UNKNOWN_S)
+            emerging = _hidden_towards(body, part) > 0
+            due = at_once or emerging or part.together_s >= (_JOIN_NEW_S if new else _JOIN_UNKNOWN_S)
         if due and (attached or _look_like_fragments(part, body)):
             _merge(part, slot, body, nearest, owners)

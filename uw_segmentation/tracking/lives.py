@@ -21,7 +21,13 @@ _SHOWN_AREA_SHARE, _SHOWN_SCORE_SHARE = 0.6, 0.8
 
 # Time constants: of the velocity that predicts, of the one that is reported, of score, colour and growth, and of
 # shrinking, which is slow because it mostly means that the animal is partly hidden.
-_OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.2, 0.1, 0.3, 1.0
+_OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.2, 0.1, 0.3, 2.0
+# A method that finds what moves is mostly wrong about what never has: a ghost, or a patch of light. That loses this
+# share of its score.
+_STILL_DOUBT = 0.2
+# An animal has moved if it has averaged this many frame widths a second, or gone so many lengths and pixels. That
+# holds for good once it has been seen for so long.
+_LIVELY_SPEED, _LIVELY_LENGTHS, _LIVELY_PIXELS, _LIVELY_S = 0.04, 1.0, 3.0, 1.0
 _UNKNOWN_DEPTH = 0.5
 _CUT_OFF_COMPLETENESS, _TOUCHING_COMPLETENESS = 0.5, 0.7
 
@@ -34,6 +40,15 @@ _RETURN_REACH, _RETURN_REACH_PER_S, _RETURN_LEVELS, _RETURN_GROWTH = 0.8, 1.0, 6
 def _rate(dt: float, time_constant_s: float, so_far_s: float) -> float:
     """The weight of a new value in a running mean. While there are few values, it is their plain mean."""
     return max(1 - math.exp(-dt / time_constant_s), dt / so_far_s)
+
+
+@inlined
+def _learn_liveliness(animal: Record, width: int, dt: float) -> None:
+    animal.travel_x += animal.window_x - animal.expected_x + animal.own_vx * dt
+    animal.travel_y += animal.window_y - animal.expected_y + animal.own_vy * dt
+    if animal.liveliness < 1 or animal.seen_s < _LIVELY_S:
+        needed = min(_LIVELY_SPEED * width * animal.seen_s, _LIVELY_LENGTHS * animal.usual_length + _LIVELY_PIXELS)
+        animal.liveliness = min(math.hypot(animal.travel_x, animal.travel_y) / needed, 1.0)
 
 
 @inlined
@@ -52,9 +67,9 @@ def _learn_motion(animal: Record, visible: float, dt: float) -> None:
 @inlined
 def _learn_looks(animal: Record, visible: float, dt: float) -> None:
     rate = _rate(dt, _LOOKS_S, animal.seen_s + dt)
-    animal.score += rate * (animal.confidence - animal.score)
+    animal.usual_confidence += rate * (animal.confidence - animal.usual_confidence)
     animal.in_front += rate * ((visible * visible if animal.touching else _UNKNOWN_DEPTH) - animal.in_front)
-    shrinking = 1.0 if animal.renew else _rate(dt, _SHRINKING_S, animal.seen_s + dt)
+    shrinking = 1.0 if animal.renew else 1 - math.exp(-dt / _SHRINKING_S)
     rate = 1.0 if animal.renew else rate * visible
     animal.usual_blue += rate * (animal.blue - animal.usual_blue)
     animal.usual_green += rate * (animal.green - animal.usual_green)
@@ -65,7 +80,7 @@ def _learn_looks(animal: Record, visible: float, dt: float) -> None:
 
 
 @kernel
-def follow(animals: Animals, least_area: float, dt: float) -> None:
+def follow(animals: Animals, least_area: float, width: int, must_move: bool, dt: float) -> None:
     """Decide which animals this frame shows, and learn from those. The others keep to their expected course."""
     for slot in range(len(animals)):
         animal = animals[slot]
@@ -82,11 +97,13 @@ def follow(animals: Animals, least_area: float, dt: float) -> None:
                 animal.seen, animal.renew, animal.unseen_s = 0, 0, animal.unseen_s + dt
                 continue
             animal.seen_s += dt
-            _learn_motion(animal, visible, dt)
+            _learn_liveliness(animal, width, dt)
+            _learn_motion(animal, min(visible, animal.area / animal.usual_area), dt)
         else:
             animal.companion = -1
         animal.seen, animal.unseen_s = 1, 0
         _learn_looks(animal, visible, dt)
+        animal.score = animal.usual_confidence * (1 - must_move * _STILL_DOUBT * (1 - animal.liveliness))
 
 
 @inlined

@@ -25,7 +25,7 @@ _REACH, _REACH_PER_S, _FIRST_REACH_PER_S, _MOST_REACH = 0.5, 1.5, 12.0, 2.5
 # is hidden or unconfirmed has the weaker right.
 _COST_OF_REACH, _COST_PER_LEVEL, _COST_OF_DOUBT, _NO_MATCH = 2.0, 0.017, 0.3, 3.0
 
-_FIT_SAMPLES = 48
+_FIT_SAMPLES = 40.0
 # A sample on any foreground fits by the first share. The rest is for its colour, and half is lost at this distance.
 _FIT_OF_SHAPE, _FIT_LEVELS = 0.3, 30.0
 # A template that is nearly out of the frame is judged as if this share of it were inside.
@@ -34,7 +34,7 @@ _LEAST_INSIDE = 0.3
 _BETTER_FIT, _FIT_PER_LENGTH = 0.05, 0.3
 _MOST_SLIDES, _FINEST_SLIDE = 6, 0.5
 # A piece whose area is within this share of the template's is the whole animal, and its centroid is exact.
-_SAME_AREA = 0.12
+_SAME_AREA = 0.08
 
 # An animal claims a piece that it overlaps by this share of the smaller of the two. A hidden one must also fit.
 _CLAIMING_COVER, _RETURNING_FIT = 0.25, 0.5

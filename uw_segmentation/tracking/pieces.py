@@ -9,7 +9,8 @@ from ..core.types import Confidence, Image
 from ..imaging.regions import Regions
 from .state import PIECE, Labels, Pieces
 
-MOST_PIECES = 250
+MOST_PIECES = 200
+"""Only so many of a frame's regions are looked at, the largest."""
 # A piece's colour and confidence are the means of about this many of its pixels, or more.
 _SAMPLES = 100
 

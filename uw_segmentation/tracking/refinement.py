@@ -1,15 +1,23 @@
 """Measures the animals at full size. The picture of owners and the full mask's runs go in; tracks come out."""
 
+from operator import attrgetter
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.kernels import inlined, kernel
-from ..core.result import AREA, CENTROID_X, CENTROID_Y, HEIGHT, LEFT, TOP, WIDTH, ObjectTable, OwnedRuns, Track
+from ..core.result import OwnedRuns, Track
 from ..imaging.regions import Runs
 from .state import Animals, Labels
 
-# The table has the columns of an object, and then these.
-_ID, _VX, _VY, _AGE_S, _SCORE, _COMPLETENESS, _COLUMN_COUNT = range(AREA + 1, AREA + 8)
+_ROW = np.dtype(
+    [
+        *((name, np.int64) for name in ('id', 'left', 'top', 'width', 'height')),
+        *(('x', np.float64), ('y', np.float64), ('area', np.int64)),
+        *((name, np.float64) for name in ('vx', 'vy', 'age_s', 'score', 'completeness')),
+    ]
+)
 
 
 def to_tracks(
@@ -19,15 +27,16 @@ def to_tracks(
 
     A pixel of `owners` is `factor` pixels of the mask across.
     """
-    table, owned = _measure_owned(animals, owners, factor, runs.columns, runs.row_starts)
+    rows = np.zeros(len(animals), _ROW)
+    owned = _measure_owned(animals, owners, factor, runs.columns, runs.row_starts, rows)
     tracks, hidden = [], []
-    for left, top, width, height, x, y, area, number, vx, vy, age_s, score, completeness in table.tolist():
+    for number, left, top, width, height, x, y, area, vx, vy, age_s, score, completeness in rows.tolist():
         if area:
-            box = int(left), int(top), int(width), int(height)
-            tracks.append(Track(int(number), box, (x, y), int(area), (vx, vy), age_s, score, completeness))
+            box = left, top, width, height
+            tracks.append(Track._make((number, box, (x, y), area, (vx, vy), age_s, score, completeness)))
         elif number:
-            hidden.append(int(number))
-    tracks.sort(key=lambda track: -track.area)
+            hidden.append(number)
+    tracks.sort(key=attrgetter('area'), reverse=True)
     return tracks, frozenset(hidden), owned.copy()
 
 
@@ -44,47 +53,45 @@ def _owner_near(owners: Labels, row: int, column: int) -> int:
 
 @kernel
 def _measure_owned(
-    animals: Animals, owners: Labels, factor: int, columns: NDArray[np.int32], row_starts: NDArray[np.int32]
-) -> tuple[ObjectTable, OwnedRuns]:
-    """Cut the runs where their owner changes, and sum them up in a row for each slot."""
-    table = np.zeros((len(animals), _COLUMN_COUNT))
+    animals: Animals,
+    owners: Labels,
+    factor: int,
+    columns: NDArray[np.int32],
+    row_starts: NDArray[np.int32],
+    rows: NDArray[Any],
+) -> OwnedRuns:
+    """Cut the runs where their owner changes, and sum them up in `rows`, which has a `_ROW` for each slot."""
     # Room for a cut at every block. Memory that is never touched costs nothing.
     owned, count = np.empty((len(columns) + (len(row_starts) - 1) * owners.shape[1], 4), np.int64), 0
     for y in range(len(row_starts) - 1):
-        row = y // factor
+        small_y = y // factor
         for run in range(row_starts[y], row_starts[y + 1]):
-            first, end = np.int64(columns[run, 0]), np.int64(columns[run, 1])
-            column, last_column = int(first // factor), (end - 1) // factor
+            first: Any = np.int64(columns[run, 0])
+            end: Any = np.int64(columns[run, 1])
+            small_x = int(first // factor)
             while first < end:
-                owner = _owner_near(owners, row, column)
-                column += 1
-                while column <= last_column and (owners[row, column] == owner or not owners[row, column]):
-                    column += 1
-                stop, slot = min(column * factor, end), owner - 1
-                if owner and animals[slot].shown:
-                    owned[count, 0], owned[count, 1], owned[count, 2], owned[count, 3] = (
-                        animals[slot].id,
-                        y,
-                        first,
-                        stop,
-                    )
+                owner = _owner_near(owners, small_y, small_x)
+                small_x += 1
+                while small_x * factor < end and (owners[small_y, small_x] == owner or not owners[small_y, small_x]):
+                    small_x += 1
+                stop = min(small_x * factor, end)
+                if owner and animals[owner - 1].shown:
+                    owned[count, 0], owned[count, 1] = animals[owner - 1].id, y
+                    owned[count, 2], owned[count, 3] = first, stop
                     count += 1
-                    # Until the last loop, WIDTH and HEIGHT hold the right and bottom edges, and the centroid sums.
-                    if not table[slot, AREA]:
-                        table[slot, LEFT], table[slot, TOP] = first, y
-                    table[slot, LEFT] = min(table[slot, LEFT], first)
-                    table[slot, WIDTH], table[slot, HEIGHT] = max(table[slot, WIDTH], stop), y + 1
-                    table[slot, CENTROID_X] += (stop - first) * (first + stop - 1) / 2
-                    table[slot, CENTROID_Y] += (stop - first) * y
-                    table[slot, AREA] += stop - first
+                    # Until the last loop, width and height hold the right and bottom edges, and x and y hold sums.
+                    row = rows[owner - 1]
+                    if not row.area:
+                        row.left, row.top = first, y
+                    row.left, row.width, row.height = min(row.left, first), max(row.width, stop), y + 1
+                    row.x += (stop - first) * (first + stop - 1) / 2
+                    row.y += (stop - first) * y
+                    row.area += stop - first
                 first = stop
     for slot in range(len(animals)):
-        animal, area = animals[slot], max(table[slot, AREA], 1.0)
-        table[slot, WIDTH] -= table[slot, LEFT]
-        table[slot, HEIGHT] -= table[slot, TOP]
-        table[slot, CENTROID_X] /= area
-        table[slot, CENTROID_Y] /= area
-        table[slot, _ID], table[slot, _VX], table[slot, _VY] = animal.id, animal.vx * factor, animal.vy * factor
-        table[slot, _AGE_S], table[slot, _COMPLETENESS] = animal.age_s, animal.completeness
-        table[slot, _SCORE] = min(max(animal.score, 0.0), 1.0)
-    return table, owned[:count]
+        animal, row = animals[slot], rows[slot]
+        row.width, row.height = row.width - row.left, row.height - row.top
+        row.x, row.y = row.x / max(row.area, 1), row.y / max(row.area, 1)
+        row.id, row.vx, row.vy = animal.id, animal.vx * factor, animal.vy * factor
+        row.age_s, row.score, row.completeness = animal.age_s, min(max(animal.score, 0.0), 1.0), animal.completeness
+    return owned[:count]

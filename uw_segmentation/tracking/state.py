@@ -52,12 +52,15 @@ ANIMAL = np.dtype(
         # Its past.
         *_fields(_REAL, 'vx', 'vy', 'own_vx', 'own_vy'),  # a second: in the picture, and against the ground
         *_fields(_REAL, 'usual_area', 'usual_length', 'usual_blue', 'usual_green', 'usual_red'),
+        *_fields(_REAL, 'travel_x', 'travel_y'),  # against the ground, since the first sight
+        ('liveliness', _REAL),  # from 0 to 1: how clearly it has ever moved against the ground
+        ('usual_confidence', _REAL),
         ('score', _REAL),
         ('in_front', _REAL),  # from 0 to 1: how much of it has lately stayed in view where it met others
         ('age_s', np.float64),
         *_fields(_REAL, 'seen_s', 'unseen_s'),  # the time in view since the first sight, and the time since the last
-        # For how long it has been in several pieces, and the size of their box when that began.
-        *_fields(_REAL, 'parted_s', 'parted_width', 'parted_height'),
+        # For how long it has been in several pieces, and how far the second's edges were from the main one's at first.
+        *_fields(_REAL, 'parted_s', 'parted_left', 'parted_top', 'parted_right', 'parted_bottom'),
         # The slot of a larger animal beside it, for how long they have moved as one, and how far they have drifted.
         ('companion', _WHOLE),
         *_fields(_REAL, 'together_s', 'drift_x', 'drift_y'),

@@ -19,12 +19,9 @@ _PRESENCE, _SPREAD = 3, 4
 _ROOM, _MUCH_FINER = 1.5, 0.6
 # Time constants with which a cell's presence rises where the animal is, and where it is while it touches others; and
 # with which it falls where there is background, and where there is another animal.
-_GROW_S, _TOUCHING_S, _SHRINK_S, _COVERED_S = 0.1, 0.3, 0.25, 2.0
-_TOUCHING_COLOR_S = 0.3
+_GROW_S, _TOUCHING_S, _SHRINK_S, _COVERED_S = 0.1, 0.3, 0.5, 2.0
 # A cell with less presence than the first is empty, and one with less than the second lies outside the animal's box.
 _EMPTY, _OUTSIDE = 0.05, 0.2
-# Only a cell with this much presence outlasts another animal, so that stray pixels do not add up.
-_SETTLED = 0.6
 # In levels: the spread of a cell whose colour is only guessed, and the most that a first sight leaves of it.
 _UNKNOWN_SPREAD, _FIRST_SPREAD = 60.0, 25.0
 _ROUNDING_PIXELS = 0.01
@@ -82,7 +79,6 @@ def _blend(animal: Record, owner: int, template: Templates, owners: Labels, imag
     height, width = owners.shape
     least_rate = 1.0 if animal.renew else dt / (animal.seen_s + dt)
     grow = np.float32(max(least_rate, 1 - math.exp(-dt / (_TOUCHING_S if animal.touching else _GROW_S))))
-    recolor = np.float32(max(least_rate, 1 - math.exp(-dt / (_TOUCHING_COLOR_S if animal.touching else _GROW_S))))
     kept_on_background = np.float32(min(1 - least_rate, math.exp(-dt / _SHRINK_S)))
     kept_under_others = np.float32(math.exp(-dt / _COVERED_S))
     for row in range(np.uint64(animal.first_row), np.uint64(animal.end_row)):
@@ -94,7 +90,7 @@ def _blend(animal: Record, owner: int, template: Templates, owners: Labels, imag
             y, x, presence = np.uint32(v), np.uint32(u), template[row, column, _PRESENCE]
             if owners[y, x] == owner:
                 now = presence + grow * (np.float32(1) - presence)
-                rate, error = max(recolor, np.float32(1) - presence / now), np.float32(0)
+                rate, error = grow / now, np.float32(0)
                 for channel in range(3):
                     difference = np.float32(image[y, x, channel]) - template[row, column, channel]
                     template[row, column, channel] += rate * difference
@@ -102,7 +98,7 @@ def _blend(animal: Record, owner: int, template: Templates, owners: Labels, imag
                 error = error if presence else np.float32(_FIRST_SPREAD)
                 template[row, column, _SPREAD] += rate * (error - template[row, column, _SPREAD])
             else:
-                now = presence * (kept_under_others if owners[y, x] and presence > _SETTLED else kept_on_background)
+                now = presence * (kept_under_others if owners[y, x] else kept_on_background)
                 now = now if now > _EMPTY else np.float32(0)
             template[row, column, _PRESENCE] = now
 

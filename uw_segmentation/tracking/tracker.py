@@ -4,6 +4,7 @@ The tracker keeps a template of each animal. A frame's regions, here called piec
 out among the animals, and learned from. All that happens in a small picture; only the boxes are measured at full size.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,7 @@ class Tracker:
         step = shrink_factor(found.mask.shape[0], found.mask.shape[1], _SIZE)
         image, dt, scale = read_only(frame.raw[::step, ::step]), frame.dt, factor * step
         mask = _counted_mask(found, frame, step, settings) if usable else np.zeros(image.shape[:2], np.uint8)
-        least_area = max(_LEAST_AREA, settings.min_area / scale**2, _LEAST_AREA_SHARE * mask.size)
+        least_area = max(_LEAST_AREA, settings.min_area / scale**2 or _LEAST_AREA_SHARE * mask.size)
         regions = measure(mask, _LEAST_PIECE)
         pieces, labels = describe(regions, image, _confidence(found, step) if len(regions.objects) else _UNKNOWN)
 
@@ -97,7 +98,7 @@ class Tracker:
         fragments.let_go(known, pieces, cover, labels, least_area, dt)
         animals = self._animals[: len(known) + len(pieces)]
         owners = share_out(animals, self._templates, pieces, cover, labels, image, least_area)
-        lives.follow(animals, least_area, dt)
+        lives.follow(animals, least_area, max(mask.shape), self._needs_video and not at_once, dt)
         fragments.join(animals, pieces, self._drifts, owners, at_once, dt)
         if found.validity:  # while the camera's motion is lost, known animals go on, but the ground may light up
             self._last_id = lives.confirm(animals, self._last_id, least_area, settings.track_score, at_once, dt)
@@ -112,8 +113,29 @@ def _counted_mask(found: Segmentation, frame: WorkingFrame, step: int, settings:
 
 
 def _confidence(found: Segmentation, step: int) -> Confidence:
-    return read_only(found.confidence()[::step, ::step]) if found.confidence else _UNKNOWN
+    if not found.confidence:
+        return _UNKNOWN
+    confidence = np.asarray(found.confidence(), np.float32)
+    if confidence.shape != found.mask.shape:  # a user's own method; the kernels check no bounds
+        raise ValueError(
+            f"A method's confidence must have its mask's shape {found.mask.shape}, not {confidence.shape}."
+        )
+    return read_only(confidence[::step, ::step])
 
 
 def _flow(found: Segmentation, step: int) -> Floats:
-    return np.ascontiguousarray(found.camera_motion.flow / step) if found.camera_motion else _STILL_FLOW
+    if not found.camera_motion:
+        return _STILL_FLOW
+    flow = np.divide(found.camera_motion.flow, step, dtype=np.float64, order='C')
+    return flow if math.isfinite(flow.sum()) else _STILL_FLOW
+
+
+def warm_up() -> None:
+    """Compile the tracker's kernels, on two shapes that meet."""
+    side, tracker = 32, Tracker(needs_video=False)
+    image, nothing = read_only(np.zeros((side, side, 3), np.uint8)), read_only(np.zeros((side, side), np.uint8))
+    frame = WorkingFrame(image, 0.1, nothing, 0.0, Validity.VALID, read_only)
+    for gap in (6, 3, 0):
+        mask = nothing.copy()
+        mask[4:10, 4:28] = mask[10 + gap : 16 + gap, 4:28] = 255
+        tracker.update(frame, Segmentation(mask), False, measure(mask, 1).runs, 1, PipelineSettings())
