@@ -90,7 +90,8 @@ def test_a_click_plays_that_moment_also_after_a_late_start(page, tmp_path, sourc
         frame[:8, :16] = 20 + 3 * number
         if 45 <= number < 58:
             frame[30:46, 5 * number - 220 : 5 * number - 204] = (40, 200, 250)
-    video, out = write_video(tmp_path / 'dive #1.mp4', list(frames)), tmp_path / 'out'
+    video, out = tmp_path / 'dive #1.mkv', tmp_path / 'out'
+    write_video(video, list(frames), times_ms=range(60_000, 67_000, 100))  # as if cut from a longer one
     mask = tmp_path / 'corner.pgm'
     mask.write_bytes(b'P5 96 72 255\n' + bytes([255] * 96 * 12 + [0] * 96 * 60))
     options = ['--method', 'mog2', '--start', 2, '--ignore-mask', mask, '--color', 'none']

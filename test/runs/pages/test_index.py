@@ -48,6 +48,12 @@ def test_it_reads_no_tables_unless_there_are_newer_verdicts(runs):
     assert ranking(index_of(runs.values())[0]) == ['long #2', 'brief', 'empty', 'pair']
 
 
+def test_an_overview_of_another_shape_is_worked_out_anew(runs):
+    overview = runs['pair'].folder / 'overview.json'
+    overview.write_text(overview.read_text().replace('"maxn"', '"most"'))
+    assert ranking(index_of(runs.values())[0])[0] == 'pair'
+
+
 def test_a_damaged_run_is_named_and_the_others_are_shown(runs):
     for name in ('frames.csv', 'overview.json'):
         (runs['pair'].folder / name).unlink()

@@ -3,7 +3,7 @@
 Findings go in, or a run. It is only a cache: one that is missing, stale or from another release is worked out anew.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any
 
 from ..files import read_json
@@ -13,7 +13,7 @@ from ..review.verdicts import read_verdicts
 from ..stored import StoredRun
 from .axis import Axis
 from .counts import Counts, count_run
-from .timeline import SMALL, draw_timeline
+from .timeline import SMALL, Timeline, draw_timeline
 
 OVERVIEW = 'overview.json'
 _FORMAT_VERSION = 1
@@ -27,10 +27,15 @@ def make_overview(run: StoredRun, axis: Axis, findings: Findings, counts: Counts
 
 def overview_of(run: StoredRun) -> Overview:
     stored = read_json(run.folder / OVERVIEW)
-    if stored and _validity(run).items() <= stored.items():
+    if stored and _validity(run).items() <= stored.items() and _has_todays_keys(stored):
         return stored
     axis, findings = Axis(run), derive(run, read_verdicts(run))
     return make_overview(run, axis, findings, count_run(run, axis, findings))
+
+
+def _has_todays_keys(stored: Overview) -> bool:
+    kinds = {'counts': Counts, 'chart': Timeline}
+    return all(list(stored.get(key) or ()) == [field.name for field in fields(kind)] for key, kind in kinds.items())
 
 
 def _validity(run: StoredRun) -> dict[str, int]:

@@ -15,6 +15,7 @@ from .axis import Axis
 # Between two points of `times` the page interpolates, so only those at which the video's pace changes are needed.
 _SAME_PACE = 1e-3
 _DECIMALS = 4
+_BROWSER_CONTAINERS = ('.mp4', '.m4v', '.mov', '.mkv', '.webm')
 
 
 def playable_videos(run: StoredRun, axis: Axis, with_recording: bool) -> list[dict[str, Any]]:
@@ -24,10 +25,13 @@ def playable_videos(run: StoredRun, axis: Axis, with_recording: bool) -> list[di
     """
     videos = [_own_video(run, axis, video) for video in run.videos]
     for file in recorded_files(run, axis) if with_recording and run.kind == 'video' else ():
-        times = [[file['zero'], 0], [file['end'], file['end'] - file['zero']]]
+        path = run.whereabouts.file(file['source'])
+        if path.suffix.lower() not in _BROWSER_CONTAINERS:
+            continue
+        first_s = _first_stamp_s(path)
+        times = [[file['zero'], first_s], [file['end'], first_s + file['end'] - file['zero']]]
         place = {'start': file['start'], 'end': file['end'], 'times': times}
         is_upright = not run.record['parameters']['rotate']
-        path = run.whereabouts.file(file['source'])
         videos += [{'url': url, **place, 'isUpright': is_upright} for url in _urls(path, run.folder)]
     return videos
 
@@ -65,6 +69,19 @@ def _own_video(run: StoredRun, axis: Axis, video: Video) -> dict[str, Any]:
         # Photographs may differ in size, and then lie in a corner of the video.
         'isUpright': not run.independent,
     }
+
+
+def _first_stamp_s(file: Path) -> float:
+    """A browser seeks by a file's own stamps, which need not begin at 0. A file that is absent cannot tell."""
+    # PyAV is slow to load, and a run of bags or photographs has no need of it.
+    from av import FFmpegError
+
+    from ...media.containers import open_video, video_track
+
+    with contextlib.suppress(OSError, FFmpegError), open_video(file, '') as container:
+        if stream := video_track(container):
+            return max(0.0, float((stream.start_time or 0) * (stream.time_base or 0)))
+    return 0.0
 
 
 def _urls(file: Path, folder: Path) -> Iterator[str]:

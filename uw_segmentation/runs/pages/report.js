@@ -71,6 +71,7 @@ function view(card, play, at = Number(card.dataset.start)) {
   for (const id of ['previous', 'next']) byId(id).hidden = !card;
   byId('toggle').hidden = !card || !sources.length;
   viewer.hidden = false;
+  document.body.classList.add('viewing');
   viewer.focus();
   if (play) playFirstSource();
   else showPicture('');
@@ -94,22 +95,26 @@ function playFirstSource() {
   [byId('still').hidden, byId('screen').hidden] = [true, false];
   byId('toggle').textContent = 'Picture';
   byId('caption').textContent = byId('remark').textContent = '';
-  const seek = () => {
-    if (!video.videoWidth) return video.onerror();  // only its sound can be decoded
-    const leadIn = current && page.isFilm ? LEAD_IN_S : 0;
-    video.currentTime = interpolate(source.times, 0, position - leadIn)[1];
-    if (page.isFilm) video.play().catch(() => {});  // a newer request has taken its place
-    else video.pause();
-  };
-  video.onloadedmetadata = () => { if (!byId('screen').hidden && !viewer.hidden) seek(); };
-  video.onerror = () => {
-    source.broken = true;
-    sources.shift();
-    if (playing) playFirstSource();
-  };
   if (video.getAttribute('src') !== source.url) video.src = source.url;
-  else if (video.readyState) seek();
+  else seek();
 }
+
+function seek() {
+  const [source] = sources;
+  if (viewer.hidden || byId('screen').hidden || !video.readyState) return;
+  const leadIn = current && page.isFilm ? LEAD_IN_S : 0;
+  video.currentTime = interpolate(source.times, 0, position - leadIn)[1];
+  if (page.isFilm) video.play().catch(() => {});  // a newer request has taken its place
+  else video.pause();
+}
+
+video.onerror = () => {
+  page.videos.find(source => source.url === video.getAttribute('src')).broken = true;
+  sources = sources.filter(source => !source.broken);
+  if (playing) playFirstSource();
+};
+// A video without a width is one of which only the sound can be decoded.
+video.onloadedmetadata = () => video.videoWidth ? seek() : video.onerror();
 
 /** Keep the caption and the animal's box in step with the video. */
 function follow() {
@@ -136,6 +141,7 @@ video.onplay = function everyFrame() {
 function closeViewer() {
   video.pause();
   viewer.hidden = true;
+  document.body.classList.remove('viewing');
   current = lastCard;
   current?.classList.add('current');
   playing = false;

@@ -2,7 +2,8 @@
 // A card changes only when the server has answered that its verdict is on disk. The selection moves on without waiting.
 'use strict';
 
-const RECOUNT_AFTER_MS = 500;
+// Counting a long dive anew takes a while, so it waits for a pause that is so many times as long as it last took.
+const RECOUNT_PAUSES = 10, SHORTEST_PAUSE_MS = 300, LONGEST_PAUSE_MS = 3000;
 const LABEL_KEYS = 9;
 const labelField = byId('label');
 const allCards = [...document.querySelectorAll('#animals > .card'), ...document.querySelectorAll('#events > .card')];
@@ -10,7 +11,7 @@ const labels = page.review.labels;
 const mainList = allCards[0]?.parentNode;  // the animals, or the events of a run without tracks
 const done = [];  // the card of each verdict, and its id once it is stored, for undoing
 const unsaved = new Map();  // the cards whose last verdict was not stored, with the reason
-let sending = Promise.resolve(), unanswered = 0, recountTimer;
+let sending = Promise.resolve(), unanswered = 0, recountTimer, recountMs = 0;
 
 const tracksOf = card => card.tracks ??= JSON.parse(card.dataset.tracks);
 const subjectOf = card => ({
@@ -28,6 +29,7 @@ function related(card) {
 /** Requests go one at a time, so that the file has them in the order of the keys. `content` is asked in its turn. */
 function send(card, content, onStored) {
   unanswered++;
+  clearTimeout(recountTimer);
   showProgress();
   sending = sending.then(async () => {
     const cards = related(card);
@@ -47,8 +49,7 @@ function send(card, content, onStored) {
     }
     unanswered--;
     showProgress();
-    clearTimeout(recountTimer);
-    recountTimer = setTimeout(recount, RECOUNT_AFTER_MS);
+    if (!unanswered) recountTimer = setTimeout(recount, Math.min(LONGEST_PAUSE_MS, SHORTEST_PAUSE_MS + RECOUNT_PAUSES * recountMs));
   });
 }
 
@@ -61,7 +62,8 @@ function mark(card, {state, label}) {
 }
 
 async function recount() {
-  const response = await fetch('counts').catch(() => null);
+  const started = performance.now(), response = await fetch('counts').catch(() => null);
+  recountMs = performance.now() - started;
   if (!response?.ok) return;
   const counts = await response.text(), topOfCards = () => mainList.getBoundingClientRect().top, before = topOfCards();
   byId('counts').innerHTML = counts;  // the server has escaped it, like the page itself
@@ -153,6 +155,7 @@ byId('bar').onclick = event => {
 addEventListener('beforeunload', event => { if (unanswered || unsaved.size) event.preventDefault(); });
 new ResizeObserver(() => document.body.style.setProperty('--bar-height', `${byId('bar').offsetHeight}px`)).observe(byId('bar'));
 
+document.body.classList.add('reviewing');
 learn('');
 showProgress();
 if (allCards.length) {

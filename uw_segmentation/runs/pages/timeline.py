@@ -51,6 +51,7 @@ class Timeline:
     """Each one's share of the height from the top, and its text."""
     position_ticks: list[tuple[float, str]] = field(default_factory=list)
     position_title: str = ''
+    count_remark: str = ''
 
 
 def draw_timeline(axis: Axis, findings: Findings, layout: Layout) -> Timeline:
@@ -137,6 +138,8 @@ def _round_step(least: float) -> int:
 
 
 def _axes(axis: Axis, start: float, end: float, count_ticks: list[tuple[float, str]]) -> dict[str, Any]:
+    column = (end - start) / LARGE.columns
+    remark = f', the most in each {axis.length_text(column)}' if column > 1 else ''
     least = (end - start) / _MOST_POSITION_TICKS
     if axis.is_time:
         step = next((tick for tick in _TIME_TICKS_S if tick >= least), _DAY_S * _round_step(least / _DAY_S))
@@ -148,4 +151,4 @@ def _axes(axis: Axis, start: float, end: float, count_ticks: list[tuple[float, s
         # A photograph's number stands under its middle.
         position, text = (tick, time_text(tick, int(step < 1))) if axis.is_time else (tick + 0.5, f'{tick:.0f}')
         ticks.append(((position - start) / (end - start), text))
-    return {'count_ticks': count_ticks, 'position_ticks': ticks, 'position_title': title}
+    return {'count_ticks': count_ticks, 'position_ticks': ticks, 'position_title': title, 'count_remark': remark}
