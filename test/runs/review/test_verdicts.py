@@ -168,3 +168,12 @@ def test_an_event_of_version_1_is_judged_by_its_time_and_later_by_its_objects(tm
 
     same = {4: (21, 17, 27, 23), 5: (30, 17, 18, 21), 6: (32, 16, 16, 24)}
     assert verdicts_of(stored_run(run.folder, {1: same, 2: swim(4, 6, left=90)}, 8)) == {1: REJECTED, 2: NONE}
+
+
+def test_a_verdict_file_of_format_1_is_still_read(tmp_path):
+    (tmp_path / VERDICTS).write_text(
+        '{"format_version":1,"time":"2027-01-04T12:00:00+00:00","id":"a","origin":{"content":"a dive","bytes":1967,'
+        '"openings":[],"rotate":0,"sightings":"0"},"rulings":[{"verdict":"kept","label":"cod","track":8,"span_s":null,'
+        '"traces":[{"views":[[10,10,10,20,12,0.0],[40,40,10,20,12,0.0]],"runs_on":[false,false],"files":[]}]}]}\n'
+    )
+    assert verdicts_of(stored_run(tmp_path, TRACKS)) == {1: KEPT_COD, 2: NONE, 3: NONE}

@@ -41,10 +41,12 @@ def export(results: Path, out: Path, settings: ExportSettings) -> Iterator[str]:
         yield from folder.recover()
         folder.check_free(format.OUTPUTS)
         with folder.staging() as staging:
-            images = list(zip((sampler.run for sampler, _ in chosen), format.write(staging, chosen), strict=True))
-            for run in (run for run, paths in images if paths):
+            pairs = zip(chosen, format.write(staging, chosen), strict=True)
+            images = [(sampler.run, paths) for (sampler, _), paths in pairs if paths]
+            for run, _ in images:
                 run.recording()  # one that has gone must stop the export before hours of decoding, not after
             for run, paths in images:
+                yield f'{run.record["input"]["path"]}: frames to read: {len(paths)}'
                 write_images(run, paths)
             recordings = {sampler.name: sampler.run.record['input']['path'] for sampler, _ in chosen}
             yield from folder.publish(staging, {'settings': asdict(settings), 'classes': classes, 'inputs': recordings})

@@ -19,7 +19,7 @@ def image_name(sample: Sample) -> str:
 def write_images(run: StoredRun, paths: Mapping[int, Path]) -> None:
     """`paths` has a file for each frame's number."""
     unwritten = dict(paths)
-    for frame in run.read_frames(paths) if paths else ():
+    for frame in run.read_frames(paths):
         if frame.image is not None:
             path = unwritten.pop(frame.index)
             path.parent.mkdir(parents=True, exist_ok=True)
