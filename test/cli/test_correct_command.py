@@ -99,6 +99,7 @@ def test_it_resumes_and_replaces_only_its_own_files_on_request(capsys):
     Path('out/a.mp4').write_text('edited')
     assert correct('dives/one', '--color', 'paper', '--overwrite') == 0
     assert Path('out/kept-1/a.mp4').read_text() == 'edited'
+    assert correct('.', '--overwrite') == 0
     assert {path.name for path in Path('out').iterdir()} == {'a.mp4', 'another_a.mp4', 'corrected.json', 'kept-1'}
 
 

@@ -61,6 +61,7 @@ def correct_batch(
     folder, is_output = CorrectionFolder(Path(os.path.normpath(out.expanduser().absolute()))), output_filter()
     # A run may well read corrected copies, but they are not corrected a second time.
     copies = {folder.path / name for name in (*folder.outputs(folder.record()), folder.RECORD)}
+    copies.update(record.parent for record in folder.path.glob(f'kept-*/{folder.RECORD}'))
     found = find_recordings(paths, lambda path: path in copies or is_output(path))
     if found.note:
         yield found.note
