@@ -77,13 +77,17 @@ class Background:
         """The plane by which the camera is followed: under water, green is the clearest channel."""
         return self._planes[_MEAN + 1]
 
+    @property
+    def means(self) -> Floats:
+        return self._planes[_MEAN : _MEAN + 3]
+
     def copy(self) -> 'Background':
         twin = Background(*self.green.shape)
         twin._planes[:] = self._planes
         return twin
 
     def picture(self) -> Image:
-        return cv2.merge(list(self._planes[_MEAN : _MEAN + 3].round().clip(0, 255).astype(np.uint8)))
+        return cv2.merge(list(self.means.round().clip(0, 255).astype(np.uint8)))
 
     def move(self, warp: Warp) -> None:
         warp.apply(self._planes[:_OVERALL_MEAN], sharp=True)
@@ -110,14 +114,14 @@ class Background:
         self._colorfulness = colorfulness
         if low < _GREY_FLOOR and high > _GREY_FACTOR * max(low, 1):
             # Each mean keeps its brightness, and takes the frame's hue.
-            for means in (self._planes[_MEAN : _MEAN + 3], self._planes[_OVERALL_MEAN : _OVERALL_MEAN + 3]):
+            for means in (self.means, self._planes[_OVERALL_MEAN : _OVERALL_MEAN + 3]):
                 means[:] = colors + np.tensordot(_LUMA, means - colors, 1)
-        _apply_gains(fit_gains(colors, self._planes[_MEAN : _MEAN + 3], hidden), colors, self._planes)
+        _apply_gains(fit_gains(colors, self.means, hidden), colors, self._planes)
 
     def compare(self, colors: Floats, beta: float, out: Image) -> None:
         """Fill the first `COMPARISON_PLANES` rows of `out`."""
         _compare(colors.reshape(3, -1), self._flat, beta, out)
-        compare_edges(colors, self._planes[_MEAN : _MEAN + 3], out[_FIRST_EDGE_PLANE:])
+        compare_edges(colors, self.means, out[_FIRST_EDGE_PLANE:])
 
     def learn(self, colors: Floats, held: Floats, lately_held: Floats, dt: float, settings: GsmSettings) -> None:
         """`held` is the probability of foreground at or beside each pixel, and `lately_held` its recent average."""
@@ -127,7 +131,7 @@ class Background:
     def absorb(self, mask: Image) -> None:
         """Switch the masked pixels to the overall Gaussian, whatever they show."""
         where = mask > 0
-        np.copyto(self._planes[_MEAN : _MEAN + 3], self._planes[_OVERALL_MEAN : _OVERALL_MEAN + 3], where=where)
+        np.copyto(self.means, self._planes[_OVERALL_MEAN : _OVERALL_MEAN + 3], where=where)
         np.copyto(self._planes[_AGE], _AGE_AFTER_SWITCH_S, where=where)
 
 

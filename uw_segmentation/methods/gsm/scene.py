@@ -71,7 +71,9 @@ class Scene:
         self.foreground_share = cv2.mean(probability)[0]
         held = cv2.dilate(probability, _NEIGHBOURS)
         self.background.learn(self._colors, held, history.lasting_probability, dt, settings)
-        if (rested := self._rests.overdue(probability, dt, settings.rest_time)) is not None:
+        if (
+            rested := self._rests.overdue(probability, self._colors, self.background.means, dt, settings.rest_time)
+        ) is not None:
             if cv2.countNonZero(rested) > _LARGE_COVER * rested.size:
                 self._former = self.background.copy()
             self.background.absorb(rested)

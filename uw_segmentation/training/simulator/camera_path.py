@@ -40,7 +40,7 @@ class CameraPath:
 
 
 def random_path(chance: Chance, size: tuple[int, int], times: Floats) -> CameraPath:
-    kind = chance.choice(['tripod', 'shaken', 'panning', 'travelling'], p=(0.36, 0.1, 0.2, 0.34))
+    kind = chance.choice(['tripod', 'shaken', 'panning', 'travelling'], p=(0.34, 0.08, 0.18, 0.4))
     deep = kind == 'travelling' or chance.happens(0.3)
     steps = np.diff(times, prepend=0)[:, None]
     velocities, turn_rates = np.zeros((2, len(times), 3), np.float32)  # the turns are pitch, yaw and roll

@@ -42,7 +42,7 @@ def random_clip(seed: int, materials: Materials) -> Clip:
     for figure in figures:
         figure.film(path)
     drifts: list[Cloud | Snow] = [Cloud(chance, path)] if chance.happens(0.07 if underwater else 0.15) else []
-    drifts += [Snow(chance, path)] if chance.happens(0.3 if underwater else 0.03) else []
+    drifts += [Snow(chance, path)] if chance.happens(0.33 if underwater else 0.03) else []
     sensor = Sensor(chance, materials, path, has_lamp=bool(scenery.water[3, 0]))
 
     canvas, images, truths = np.empty((*size[::-1], CANVAS_CHANNELS), np.float32), [], []

@@ -18,8 +18,8 @@ class Snow:
         count = int(chance.scale(300, 6000))
         self._path = path
         self._places = chance.uniform(0, _CUBE_M, (count, 3))
-        self._velocities = chance.scale(0.05, 1) * (chance.normal(0, 1, 3) + chance.normal(0, 0.5, (count, 3)))
-        self._radii_px = chance.uniform(0.35, 1.5) * chance.uniform(0.5, 1.3, count)
+        self._velocities = chance.scale(0.05, 1.3) * (chance.normal(0, 1, 3) + chance.normal(0, 0.5, (count, 3)))
+        self._radii_px = chance.uniform(0.5, 1.7) * chance.uniform(0.5, 1.3, count)
         self._opacities = chance.uniform(0.3, 1) * chance.uniform(0.3, 1, count)
         self._color = (chance.uniform(150, 270) * chance.uniform(0.85, 1, 3)).astype(np.float32)
 

@@ -100,7 +100,7 @@ class Materials:
 
     def rock(self, chance: Chance, underwater: bool) -> Image:
         """A BGRA sprite of something that belongs to the ground."""
-        if chance.happens(0.15):
+        if chance.happens(0.08):
             return self.animal(chance, underwater)
         outline = _outline(chance) if chance.happens(0.8) else _branches(chance)
         if not underwater:

@@ -125,7 +125,7 @@ class Scenery:
         if underwater and chance.happens(0.15):
             texture, surface = cv2.blur(materials.texture(chance, True), (9, 9)), (0, -chance.uniform(0.4, 2), 0)
             self._ripple(self._add_solid(PLANE, texture, density, point=surface, axis=_UP, caustics=0))
-        for _ in range(chance.choice([0, 4, 12, 25, 40])):
+        for _ in range(chance.choice([0, 6, 15, 25, 40, 40])):
             self._stand(chance.scale(1.8, 14), is_plant=chance.happens(0.08))
 
     def _on_ground(self, depth: float) -> Floats:
@@ -167,7 +167,7 @@ class Scenery:
         water[1] = color * chance.uniform(0.7, 1)
         if self._path.deep and self._underwater:
             water[2] = chance.scale(0.07, 0.45) * np.array([1, 1, chance.uniform(1, 2)])
-            if chance.happens(0.22):  # below the daylight
+            if chance.happens(0.3):  # below the daylight
                 water[:2] *= chance.uniform(0.02, 0.25)
                 water[3] = chance.uniform(0.15, 0.5)
         elif chance.happens(0.3 if self._underwater else 0.12):
