@@ -1,6 +1,5 @@
 """The tracker, behind a method whose masks are exact: whatever differs from the plain water."""
 
-import copy
 import itertools
 import tracemalloc
 
@@ -188,6 +187,13 @@ def test_specks_and_flashes_never_become_tracks(scale):
     assert not ids(results)
 
 
+@pytest.mark.parametrize(('flakes', 'expected'), [(0, {1}), (12, set())])
+def test_a_tiny_animal_is_a_track_once_it_has_lasted_a_second_unless_it_snows(flakes, expected):
+    snow = [(50 * column + 20, 300, WHITE, 7) for column in range(flakes)]
+    results = film(picture((100 + 2 * n, 100, ORANGE, 13), *snow) for n in range(40))
+    assert (ids(results[:25]), ids(results[-1:])) == (set(), expected)
+
+
 def test_min_area_is_the_least_size_of_a_track_too():
     pictures = [picture((100 + n, 100, ORANGE), (100 + n, 200, WHITE, 40), (100 + n, 300, WHITE, 12)) for n in range(8)]
     assert [len(film(pictures, min_area=least)[-1].tracks) for least in (0, 20, 1000, 5000)] == [2, 3, 1, 0]
@@ -299,7 +305,7 @@ def test_any_masks_give_tracks_that_describe_their_own_pixels(monkeypatch, seed)
         image = np.where((smooth > np.quantile(smooth, 0.5 + seed % 4 / 10))[..., None], WHITE, WATER).astype(np.uint8)
         result = segmenter.process(image)
         owners = np.zeros_like(result.mask)
-        for track in copy.deepcopy(result).tracks:
+        for track in result.tracks:
             left, top, box_width, box_height = track.box
             ys, xs = np.nonzero(result.mask_of(track))
             assert (xs.min(), ys.min(), xs.max() + 1, ys.max() + 1, len(xs)) == (

@@ -69,7 +69,7 @@ class Segmentation:
     camera_motion: CameraMotion | None = None
     """Given for every frame by a method with `FOLLOWS_CAMERA`."""
     confidence: Callable[[], Confidence] | None = None
-    """Works out each pixel's confidence. It is called only on demand, and never after the next frame has begun."""
+    """Works out each pixel's confidence. It is called only when needed, and never after the next frame has begun."""
 
 
 def confidence_from_odds(log_odds: NDArray[Any]) -> Confidence:

@@ -22,7 +22,7 @@ class PipelineSettings(CorrectorSettings):
     min_area: int = parameter(
         0,
         'Smaller regions of the mask are no objects, and smaller animals no tracks. 0 scales with the frame: '
-        'at 640×360 an object needs 16 and a track 92, and at 1080p nine times that.',
+        'at 640×360 an object needs 16 and a track 46, and at 1080p nine times that.',
         unit='px²',
         minimum=0,
     )

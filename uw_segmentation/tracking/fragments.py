@@ -12,7 +12,7 @@ from ..core.kernels import inlined, kernel
 from .state import Animals, Cover, Drifts, Labels, Pieces, Record
 
 # Fragments are no further apart than this share of the larger one's thickness, plus so many pixels.
-_GAP_SHARE, _GAP_PIXELS = 0.4, 1.0
+_GAP_SHARE, _GAP_PIXELS = 0.5, 1.0
 _THICKNESS_FACTOR = 4 / math.pi  # an ellipse's thickness is this times its area over its length
 # An animal that has lost this share of its length is passing behind something, and its head may come out ahead of it.
 _HIDDEN_SHARE, _AHEAD_COSINE = 0.15, 0.9
@@ -39,7 +39,12 @@ _KNOWN_DRIFT = 1e6
 _KNOWN_LENGTHS = 1.5
 # Drift counts while an animal's area is within this share of its template's.
 _STEADY_SHARE = 0.2
-# For how long two must move as one to be joined: if one is unconfirmed, if one is not yet known, and if both are.
+# The motion of a template that fits worse than this says nothing.
+_DRIFT_FIT = 0.55
+# A neighbour with less than this share of an animal's area is more likely its fin than another animal.
+_TINY_SHARE = 0.06
+# For how long two must move as one to be joined: if one is new, if nothing is known of them, and if they are
+# known to be separate or do not look like fragments.
 _JOIN_NEW_S, _JOIN_UNKNOWN_S, _JOIN_KNOWN_S = 0.09, 0.4, 1.5
 
 
@@ -121,6 +126,8 @@ def let_go(animals: Animals, pieces: Pieces, cover: Cover, labels: Labels, least
             piece = pieces[index]
             if index == animal.piece or not cover[slot, index]:
                 continue
+            if piece.area < least_area and _gap(piece, index + 1, body, animal.piece + 1, labels, 0.0) > 1:
+                cover[slot, index] = 0
             if piece.area < max(least_area, _LEAST_DEPARTING_SHARE * animal.mass) or piece.area > animal.mass:
                 continue
             departing = not parted and _has_shifted(animal, piece, body)
@@ -136,7 +143,7 @@ def let_go(animals: Animals, pieces: Pieces, cover: Cover, labels: Labels, least
 @inlined
 def _keep_company(part: Record, body: Record, body_slot: int, dt: float) -> None:
     """Count the time for which `part` has moved with `body`."""
-    if part.seen_s and body.seen_s:
+    if part.seen_s and body.seen_s and part.fit > _DRIFT_FIT:
         remembered = math.exp(-dt / _DRIFT_MEMORY_S)
         part.drift_x = remembered * part.drift_x + (part.window_x - part.from_x) - (body.window_x - body.from_x)
         part.drift_y = remembered * part.drift_y + (part.window_y - part.from_y) - (body.window_y - body.from_y)
@@ -180,6 +187,24 @@ def _is_steady(animal: Record) -> bool:
 
 
 @inlined
+def _is_due(part: Record, body: Record, known: bool, at_once: bool) -> bool:
+    """Whether to join two neighbours now. If not, `part` may have to wait for its confirmation."""
+    attached, fragments = part.piece == body.piece, _look_like_fragments(part, body)
+    tiny = part.area < _TINY_SHARE * body.area
+    part.waiting = (attached and not known) or (tiny and (attached or not known))
+    if not (attached or (fragments and not known)):
+        return False
+    if part.id and body.id:
+        unsure = tiny and part.fit < _DRIFT_FIT
+        needed_s = _JOIN_NEW_S if unsure else _JOIN_UNKNOWN_S if fragments and not known else _JOIN_KNOWN_S
+    elif known:
+        needed_s = _JOIN_UNKNOWN_S if tiny else _JOIN_KNOWN_S
+    else:  # what is entering the frame looks like a fragment, whatever it is
+        needed_s = _JOIN_UNKNOWN_S if part.cut_off and not attached else _JOIN_NEW_S
+    return bool(part.together_s >= needed_s or (not known and (at_once or _hidden_towards(body, part) > 0)))
+
+
+@inlined
 def _add_up_drifts(animals: Animals, pieces: Pieces, drifts: Drifts) -> None:
     for slot in range(len(animals)):
         one = animals[slot]
@@ -201,7 +226,9 @@ def _add_up_drifts(animals: Animals, pieces: Pieces, drifts: Drifts) -> None:
 
 
 @kernel
-def join(animals: Animals, pieces: Pieces, drifts: Drifts, owners: Labels, at_once: bool, dt: float) -> None:
+def join(
+    animals: Animals, pieces: Pieces, drifts: Drifts, owners: Labels, least_area: float, at_once: bool, dt: float
+) -> None:
     """Merge each animal that proves to be a fragment into its neighbour. `at_once`, looks alone decide."""
     _add_up_drifts(animals, pieces, drifts)
     for slot in range(len(animals) - 1, -1, -1):  # those born together lie largest first
@@ -212,22 +239,14 @@ def join(animals: Animals, pieces: Pieces, drifts: Drifts, owners: Labels, at_on
         for other in range(len(animals)):
             body = animals[other]
             larger = body.usual_area > part.usual_area or (body.usual_area == part.usual_area and other < slot)
-            if body.seen and larger:
+            if body.seen and larger and body.usual_area >= least_area:
                 gap = _gap(part, slot + 1, body, other + 1, owners, _hidden_towards(body, part))
                 if gap < least_gap:
                     nearest, least_gap = other, gap
         if nearest < 0:
-            part.companion = -1
+            part.companion, part.waiting = -1, 0
             continue
         body = animals[nearest]
         _keep_company(part, body, nearest, dt)
-        attached = part.piece == body.piece
-        if drifts[max(slot, nearest), min(slot, nearest), 0] >= _KNOWN_DRIFT:
-            due = attached and part.together_s >= _JOIN_KNOWN_S
-        else:
-            # What is entering the frame looks like a fragment, whatever it is.
-            new = not (part.id and body.id) and (attached or not part.cut_off)
-            emerging = _hidden_towards(body, part) > 0
-            due = at_once or emerging or part.together_s >= (_JOIN_NEW_S if new else _JOIN_UNKNOWN_S)
-        if due and (attached or _look_like_fragments(part, body)):
+        if _is_due(part, body, drifts[max(slot, nearest), min(slot, nearest), 0] >= _KNOWN_DRIFT, at_once):
             _merge(part, slot, body, nearest, owners)

@@ -9,6 +9,7 @@ CONFIRM_S = 0.2
 """A track is confirmed within this time of its first sight."""
 # It is confirmed after this long, or earlier if the next frame would be too late.
 _PROOF_S = 0.16
+_SMALL_PROOF_S = 1.0
 _ROUNDING_S = 1e-4
 # An unconfirmed animal is dropped when it has been missing for this long.
 _UNCONFIRMED_PATIENCE_S = 0.07
@@ -21,7 +22,7 @@ _SHOWN_AREA_SHARE, _SHOWN_SCORE_SHARE = 0.6, 0.8
 
 # Time constants: of the velocity that predicts, of the one that is reported, of score, colour and growth, and of
 # shrinking, which is slow because it mostly means that the animal is partly hidden.
-_OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.2, 0.1, 0.3, 2.0
+_OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.12, 0.1, 0.3, 2.0
 # A method that finds what moves is mostly wrong about what never has: a ghost, or a patch of light. That loses this
 # share of its score.
 _STILL_DOUBT = 0.2
@@ -124,13 +125,19 @@ def _former_self(animals: Animals, new: Record) -> int:
 
 
 @kernel
-def confirm(animals: Animals, last_id: int, least_area: float, least_score: float, at_once: bool, dt: float) -> int:
-    """Give an id to each animal that has earned one, and return the last id that is used up."""
+def confirm(
+    animals: Animals, last_id: int, least_area: float, prompt_area: float, least_score: float, at_once: bool, dt: float
+) -> int:
+    """Give an id to each animal that has earned one, and return the last id that is used up.
+
+    One with less than `prompt_area` may be a speck, and must last longer.
+    """
     for slot in range(len(animals)):
         animal = animals[slot]
         due = at_once or animal.seen_s >= _PROOF_S or animal.seen_s + dt > CONFIRM_S + _ROUNDING_S
-        worthy = animal.score >= least_score and min(animal.area, animal.usual_area) >= least_area
-        if animal.seen and not animal.id and due and worthy:
+        needed_area = least_area if animal.seen_s >= _SMALL_PROOF_S else max(least_area, prompt_area)
+        worthy = animal.score >= least_score and min(animal.area, animal.usual_area) >= needed_area
+        if animal.seen and not animal.id and due and worthy and not animal.waiting:
             former = _former_self(animals, animal)
             if former < 0:
                 animal.id = last_id = last_id + 1

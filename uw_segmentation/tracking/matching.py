@@ -37,7 +37,7 @@ _MOST_SLIDES, _FINEST_SLIDE = 6, 0.5
 _SAME_AREA = 0.08
 
 # An animal claims a piece that it overlaps by this share of the smaller of the two. A hidden one must also fit.
-_CLAIMING_COVER, _RETURNING_FIT = 0.25, 0.5
+_CLAIMING_COVER, _RETURNING_FIT = 0.35, 0.5
 _TOKEN_COVER = 0.1
 
 

@@ -19,7 +19,7 @@ _NEWBORN_S = 0.09
 # An animal may win pixels this far beyond its template, where it is present by this much.
 _MARGIN_PIXELS, _STRAY_PRESENCE = 2.0, 0.03
 # Added to each cell's spread, in levels, for the noise that it has not yet met.
-_LEAST_SPREAD = 12.0
+_LEAST_SPREAD = 20.0
 # The weight of an animal that has been wholly in front is greater by this, and that of a doubtful one is this share.
 _FRONT_WEIGHT, _DOUBTFUL_WEIGHT = 1.0, 0.5
 _FAR = 1e9

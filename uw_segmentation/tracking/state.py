@@ -63,6 +63,7 @@ ANIMAL = np.dtype(
         *_fields(_REAL, 'parted_s', 'parted_left', 'parted_top', 'parted_right', 'parted_bottom'),
         # The slot of a larger animal beside it, for how long they have moved as one, and how far they have drifted.
         ('companion', _WHOLE),
+        ('waiting', _WHOLE),  # whether it is too likely a part of that one to be confirmed
         *_fields(_REAL, 'together_s', 'drift_x', 'drift_y'),
     ],
     align=True,

@@ -11,9 +11,9 @@ import numpy as np
 
 from ..core.kernels import read_only
 from ..core.motion import Floats
-from ..core.result import OwnedRuns, Track
+from ..core.result import AREA, OwnedRuns, Track
 from ..core.types import Confidence, Image, Segmentation, Validity, WorkingFrame
-from ..imaging.regions import Runs, measure
+from ..imaging.regions import Regions, Runs, measure
 from ..imaging.resampling import shrink_factor
 from ..methods.settings import PipelineSettings
 from . import fragments, lives, templates
@@ -21,16 +21,20 @@ from .matching import match
 from .ownership import share_out
 from .pieces import describe
 from .refinement import to_tracks
-from .state import ANIMAL
+from .state import ANIMAL, Animals
 
 MOST_ANIMALS = 250
 """No more are followed at once, the hidden and the unconfirmed included. A label must fit in a byte."""
 # A larger working frame is thinned out to about this longer side.
 _SIZE = 320
-# A track needs this share of the frame's area, unless `min_area` says otherwise.
-_LEAST_AREA_SHARE = 0.0004
-# In the tracker's pixels: the least area of a track whatever the settings, and of a piece.
-_LEAST_AREA, _LEAST_PIECE = 2.0, 2
+# Unless `min_area` says otherwise, a track needs this share of the frame's area, and this many times that to be
+# confirmed promptly.
+_LEAST_AREA_SHARE, _PROMPT_FACTOR = 0.0002, 2
+# Flakes of snow clump. Among so many specks or more, a new track needs this many times the area. Their number is
+# forgotten with this time constant.
+_MANY_SPECKS, _SNOW_FACTOR, _SPECKS_S = 8, 4.0, 1.0
+# In the tracker's pixels: the least area of a track, whatever the settings.
+_LEAST_AREA = 2.0
 # Frames that are further apart than this, and than the patience, have no continuity.
 _TIME_LAPSE_S = 1.5
 _STILL_FLOW = np.zeros((2, 6))
@@ -63,7 +67,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget the animals, but not which ids are used up."""
         self._animals[: self._used] = _BLANK
-        self._used = 0
+        self._used, self._specks = 0, 0.0
         self._photograph = not self._needs_video
         """Whether the next frame may be a photograph: the first of its scene, for a method that needs no more."""
 
@@ -90,7 +94,7 @@ class Tracker:
         image, dt, scale = read_only(frame.raw[::step, ::step]), frame.dt, factor * step
         mask = _counted_mask(found, frame, step, settings) if usable else np.zeros(image.shape[:2], np.uint8)
         least_area = max(_LEAST_AREA, settings.min_area / scale**2 or _LEAST_AREA_SHARE * mask.size)
-        regions = measure(mask, _LEAST_PIECE)
+        regions = measure(mask, 1)
         pieces, labels = describe(regions, image, _confidence(found, step) if len(regions.objects) else _UNKNOWN)
 
         known = self._animals[: self._used or 1]
@@ -99,12 +103,36 @@ class Tracker:
         animals = self._animals[: len(known) + len(pieces)]
         owners = share_out(animals, self._templates, pieces, cover, labels, image, least_area)
         lives.follow(animals, least_area, max(mask.shape), self._needs_video and not at_once, dt)
-        fragments.join(animals, pieces, self._drifts, owners, at_once, dt)
-        if found.validity:  # while the camera's motion is lost, known animals go on, but the ground may light up
-            self._last_id = lives.confirm(animals, self._last_id, least_area, settings.track_score, at_once, dt)
-        self._used = lives.show_and_forget(animals, _BLANK, least_area, settings.track_score, settings.track_patience)
+        fragments.join(animals, pieces, self._drifts, owners, least_area, at_once, dt)
+        self._confirm_and_forget(animals, regions, least_area, bool(found.validity), at_once, dt, settings)
         templates.learn(animals, self._templates, owners, image, dt)
         return Sightings(*to_tracks(self._animals[: self._used], owners, scale, runs))
+
+    def _confirm_and_forget(
+        self,
+        animals: Animals,
+        regions: Regions,
+        least_area: float,
+        valid: bool,
+        at_once: bool,
+        dt: float,
+        settings: PipelineSettings,
+    ) -> None:
+        prompt_area, score = least_area, settings.track_score
+        if not settings.min_area:
+            prompt_area, least_area = (
+                _PROMPT_FACTOR * least_area,
+                self._snow_factor(regions, least_area, dt) * least_area,
+            )
+        if valid:  # while the camera's motion is lost, known animals go on, but the ground may light up
+            self._last_id = lives.confirm(animals, self._last_id, least_area, prompt_area, score, at_once, dt)
+        self._used = lives.show_and_forget(animals, _BLANK, least_area, score, settings.track_patience)
+
+    def _snow_factor(self, regions: Regions, least_area: float, dt: float) -> float:
+        """How many times the least area a new track needs, given the specks of the last moments."""
+        specks = int(np.count_nonzero(regions.objects[:, AREA] < least_area))
+        self._specks = max(specks, self._specks * math.exp(-dt / _SPECKS_S))
+        return 1 + (_SNOW_FACTOR - 1) * min(self._specks / _MANY_SPECKS, 1)
 
 
 def _counted_mask(found: Segmentation, frame: WorkingFrame, step: int, settings: PipelineSettings) -> Image:
