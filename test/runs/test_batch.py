@@ -56,8 +56,29 @@ def test_a_batch_goes_on_past_bad_files_and_resumes(tmp_path, capsys):
     assert summary(out) == expected
 
     assert run(write_video(tmp_path / 'later' / 'cut.mp4', FRAMES[1:]), out) == 0
-    assert summary(out) == [*expected[:2], expected[3], ('later_cut', 'ok')]
+    assert summary(out) == [*expected, ('later_cut', 'ok')]
     assert finished.items() < snapshot(dives).items()
+
+
+def test_a_failed_recording_stays_in_the_summary_until_it_is_read_or_gone(tmp_path):
+    dives, out = tmp_path / 'dives', tmp_path / 'out'
+    dives.mkdir()
+    for name in 'abc':
+        (dives / f'{name}.mp4').touch()
+    assert run(dives, out) == 1
+    assert run(write_video(dives / 'a.mp4', FRAMES), out) == 0
+    assert summary(out) == [('a', 'ok'), ('', 'failed'), ('', 'failed')]
+    (dives / 'b.mp4').unlink()
+    assert run(dives / 'a.mp4', out) == 0
+    assert summary(out) == [('a', 'ok'), ('', 'failed')]
+
+
+def test_a_users_own_summary_beside_a_single_run_makes_no_batch(tmp_path, video):
+    (tmp_path / 'summary.csv').write_text('site,results\nreef,12\n')
+    assert run(video, tmp_path / 'results') == 0
+    assert uw_seg('report', tmp_path / 'results', '--event-min-length', 0.1) == 0
+    assert (tmp_path / 'summary.csv').read_text() == 'site,results\nreef,12\n'
+    assert {path.name for path in tmp_path.iterdir()} == {'a.mp4', 'results', 'summary.csv'}
 
 
 def test_a_bag_with_two_cameras_joins_its_batch_once_it_is_given_a_topic(tmp_path):

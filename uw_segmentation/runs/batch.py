@@ -1,5 +1,6 @@
 """Paths go in; a run folder for each recording comes out, and a summary of several. Finished runs are left alone."""
 
+import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -99,8 +100,11 @@ class _Batch:
             outcomes[outcome.folder] = outcome
             yield outcome
         work = [(placement, self._job(placement)) for placement in self._to_run] + self._to_update
+        failures = self._failures_of_others() if self._has_summary else []
         if self._has_summary and self._to_run:
-            yield from self._folder.clear({})
+            yield from self._folder.clear(
+                {'failures': [[one.input['path'], *one.result['problems']] for one in failures]}
+            )
         sizes = [placement.described['bytes'] + 1 for placement, _ in work]
         for index, outcome_or_error in run_jobs([job for _, job in work], sizes, workers, self._out):
             placement = work[index][0]
@@ -113,7 +117,13 @@ class _Batch:
             outcomes[placement.folder] = outcome_or_error
             yield outcome_or_error
         if self._has_summary:
-            yield from self._folder.write_summary(outcomes.values())
+            yield from self._folder.write_summary([*outcomes.values(), *failures])
+
+    def _failures_of_others(self) -> list[Outcome]:
+        """Those of earlier commands. An unread dive stays in the summary until it is tried again or gone."""
+        tried = {path for one in self._placements for path in (one.input.path, *one.input.path.parents)}
+        paths = [(one, Path(one.input['path'])) for one in self._folder.failures()]
+        return [one for one, path in paths if path not in tried and os.path.lexists(path)]
 
     def _reuse(self, placement: Placement, remarks: tuple[str, ...]) -> None:
         assert placement.earlier is not None

@@ -20,7 +20,8 @@ _COLUMNS = (
     *('tracks', 'maxn', 'maxn_s', 'maxn_frame', 'maxn_file', 'maxn_offset_s'),
     *('first_arrival_s', 'first_arrival_frame', 'first_arrival_file', 'first_arrival_offset_s', 'unjudged_s'),
 )
-_HEADER_START = b'input,folder,status'
+_HEADER_START = 'input,folder,status'
+_LONGEST_SUMMARY = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,16 @@ class BatchFolder(ResultFolder):
     ALWAYS = (SUMMARY, INDEX)
 
     def _outputs_without_digests(self, record: Record | None) -> Iterable[str]:
-        """Version 0.1.0 wrote no batch.json. Its summary shows by its header, or by the runs beside it."""
+        """Version 0.1.0 wrote no batch.json. Its summary shows by naming the runs beside it, or else by its header."""
         if not (self.path / SUMMARY).is_file():
             return ()
-        with (self.path / SUMMARY).open('rb') as summary:
-            has_our_header = summary.read(len(_HEADER_START)) == _HEADER_START
-        return (SUMMARY,) if has_our_header or self.runs() else ()
+        with (self.path / SUMMARY).open(encoding='utf-8-sig', errors='replace') as file:
+            summary = file.read(_LONGEST_SUMMARY)
+        has_our_header, runs = summary.startswith(_HEADER_START), self.runs()
+        # A spreadsheet may have changed the header. A user's own table beside a single run must not pass for ours.
+        names = [folder.name if has_our_header else run['input']['path'] for folder, run in runs.items()]
+        is_ours = any(name in summary for name in names) if runs else has_our_header
+        return (SUMMARY,) if is_ours else ()
 
     def exists(self) -> bool:
         """Whether a batch was ever run into this folder."""
@@ -77,7 +82,7 @@ class BatchFolder(ResultFolder):
         return {folder.path: record for folder in self.run_folders() if (record := folder.record())}
 
     def failures(self) -> list[Outcome]:
-        """The recordings that the last run could not read, which have no folder."""
+        """The recordings that could not be read when they were last tried, which have no folder."""
         record = self.record()
         failures = record.get('failures', []) if record else self._failures_in_summary()
         return [Outcome.failure({'path': path}, self.path / Path(path).name, problem) for path, problem in failures]
