@@ -32,6 +32,8 @@ _NOT_WATER = {
     *('air', 'atm', 'baro', 'battery', 'board', 'cpu', 'enclosure', 'esc', 'gpu', 'housing', 'hull', 'imu', 'inside'),
     *('internal', 'motor', 'static', 'camera'),
 }
+# A number with one of these at the end of its name tells something else about a sensor, as `depth_status` does.
+_ABOUT_A_SENSOR = ('accuracy', 'confidence', 'quality', 'status', 'std', 'stddev', 'valid', 'voltage')
 _PREFERRED = {'water', 'external', 'ctd', 'filtered'}
 _METRES = {'cm': 0.01, 'mm': 0.001, 'ft': 0.3048, 'feet': 0.3048}
 _ATMOSPHERE_PA, _SEA_WATER_PA_PER_M = 101_325, 1025 * 9.80665
@@ -98,14 +100,17 @@ def _offers(topic: Topic, is_named: bool = False) -> Iterator[tuple[int, Sensor]
     is_of_water = is_named or bool(words & _PREFERRED) or not words & _NOT_WATER
     last_words = _words(topic._replace(name=topic.name.removesuffix('/data').rpartition('/')[2]))
     if _NUMBER.fullmatch(kind):
-        if 'depth' in last_words or ('depth' in words and last_words <= {'raw', 'filtered', 'value', 'm', 'sensor'}):
+        if topic.name.removesuffix('/data').lower().endswith(_ABOUT_A_SENSOR):
+            return
+        if last_words & {'temperature', 'temp'}:  # also that of a depth sensor
+            if is_of_water and 'compass' not in words:
+                yield 1, Sensor('temperature_c', topic, field('data'))
+        elif 'depth' in last_words or ('depth' in words and last_words <= {'raw', 'filtered', 'value', 'm', 'sensor'}):
             metres = next((_METRES[word] for word in last_words & _METRES.keys()), 1.0)
             yield 0, Sensor('depth_m', topic, field('data', metres))
         elif last_words & {'heading', 'hdg', 'compass'}:
             degrees = math.degrees(1) if last_words & {'rad', 'radians'} else 1.0
             yield 0, Sensor('heading_deg', topic, field('data', degrees), '' if degrees > 1 else 'taken as degrees')
-        elif last_words & {'temperature', 'temp'} and is_of_water:
-            yield 1, Sensor('temperature_c', topic, field('data'))
     elif kind == _TEMPERATURE and is_of_water:
         yield 0, Sensor('temperature_c', topic, field('temperature'))
     elif kind == _PRESSURE and is_of_water:
