@@ -246,6 +246,13 @@ def test_a_cut_shows_also_where_no_length_is_declared(tmp_path, name, codec, opt
     assert 'cut short' in source.problems[0]
 
 
+def test_empty_sectors_after_the_end_of_a_program_stream_are_no_cut(tmp_path):
+    path = record(tmp_path / 'a.mpg', LARGE_FRAMES, 'mpeg2video', {'bf': '2'})
+    path.write_bytes(path.read_bytes() + b'\0\0\1\xb9' + bytes(8 * 2048 - 4))
+    frames, source = read(path)
+    assert ([number_of(frame.image) for frame in frames], source.problems) == (list(range(40)), [])
+
+
 @pytest.mark.parametrize('filler', [b'\0', b'\xff'])
 @pytest.mark.parametrize(('name', 'codec', 'options'), CHAINED)
 def test_a_hole_is_reported_and_reading_goes_on(tmp_path, name, codec, options, filler):
@@ -281,11 +288,13 @@ def test_zeros_within_one_frame_make_it_a_bad_frame(tmp_path, name, codec):
     assert [frame.index for frame in read(path)[0] if frame.problem] == [17]
 
 
-@pytest.mark.parametrize(('name', 'format'), [('a.mpg', 'vcd'), ('a.ts', 'mpegts')])
-def test_the_stuffing_of_a_constant_bit_rate_is_no_damage(tmp_path, name, format):
+@pytest.mark.parametrize(
+    ('name', 'format', 'sector'), [('a.mpg', 'vcd', '2324'), ('a.mpg', 'vcd', '2048'), ('a.ts', 'mpegts', '2324')]
+)
+def test_the_stuffing_of_a_constant_bit_rate_is_no_damage(tmp_path, name, format, sector):
     stuffing = {'minrate': '1000000', 'maxrate': '1000000', 'b': '1000000', 'bufsize': '327680'}
     for options in (stuffing, {}):  # in the video, or else in the container
-        with av.open(str(tmp_path / name), 'w', format, {'muxrate': '1411200', 'packetsize': '2324'}) as container:
+        with av.open(str(tmp_path / name), 'w', format, {'muxrate': '1411200', 'packetsize': sector}) as container:
             video = container.add_stream('mpeg1video', 25, options)
             video.codec_context.width, video.codec_context.height = 64, 48
             for frame in [*(av.VideoFrame.from_ndarray(frame, 'bgr24') for frame in FRAMES), None]:

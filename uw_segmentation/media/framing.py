@@ -39,7 +39,9 @@ class Chain:
         self._file, self._position = file, 0
         self._size = file.seek(0, 2)
         self._format = format.split(',')[0]
-        self._framing = _framing(self._format, self._read(0, _SEARCH_BYTES))
+        start = self._read(0, _SEARCH_BYTES)
+        self._framing = _framing(self._format, start)
+        self._sector = _padding_sector(start)
         self.splits_frames = self._framing is not None and self._framing.splits_frames
         self.ends_within_record = False
         self.unreadable_end = False
@@ -54,17 +56,23 @@ class Chain:
                 self._position += size
                 self.ends_within_record = self._position > self._size
             elif (found := self._next_mark(self._framing.mark, start + 1)) is None:
-                self._position, self.unreadable_end = self._size, self._size - start > _STRAY_BYTES
+                self._position = self._size
+                self.unreadable_end = self._size - start > _STRAY_BYTES and not self._is_closed_at(start)
             else:
                 self._position = found
                 if not self._is_harmless(hole := Hole(start, found - start)):
                     holes.append(hole)
         return holes
 
+    def _is_closed_at(self, end: int) -> bool:
+        """Whether a program stream says that it ends there. What follows only fills up a disc's sectors."""
+        end_code = _START_CODE + bytes([_PROGRAM_END])
+        return self._format == 'mpeg' and self._read(max(0, end - len(end_code)), len(end_code)) == end_code
+
     def _is_harmless(self, hole: Hole) -> bool:
         if hole.start == 0:  # a stream that was joined midway, or a recorder's own header
             return hole.size < DISK_BLOCK or any(self._read(0, DISK_BLOCK))
-        is_padding = self._format == 'mpeg' and hole.size % _VIDEO_CD_SECTOR in (0, _VIDEO_CD_AUDIO_PADDING)
+        is_padding = self._format == 'mpeg' and hole.size % self._sector in (0, _VIDEO_CD_AUDIO_PADDING)
         return is_padding or hole.size <= _STRAY_BYTES
 
     def _next_mark(self, mark: bytes, start: int) -> int | None:
@@ -128,6 +136,14 @@ def _transport_packets(size: int, offset: int, data: bytes) -> int:
 _START_CODE, _PROGRAM_END, _PACK = b'\0\0\1', 0xB9, 0xBA
 _MPEG1_PACK_BYTES, _MPEG2_PACK_BYTES = 12, 14
 _VIDEO_CD_SECTOR, _VIDEO_CD_AUDIO_PADDING = 2324, 20
+# A Video CD's first sector holds a pack header, a system header that describes one stream, and then only padding.
+_VIDEO_CD_START = re.compile(rb'\0\0\x01\xba.{8}\0\0\x01\xbb\0\x09.{9}\0\0\x01\xbe(..)', re.DOTALL)
+
+
+def _padding_sector(start: bytes) -> int:
+    """The size of the empty sectors that keep up a Video CD's bit rate. In a DVD's stream, 2048 zeros are damage."""
+    first = _VIDEO_CD_START.match(start)
+    return first.end() + _number(first[1], 0, 2) if first else _VIDEO_CD_SECTOR
 
 
 def _program_record(data: bytes) -> int:
