@@ -199,7 +199,7 @@ def test_min_area_is_the_least_size_of_a_track_too():
     assert [len(film(pictures, min_area=least)[-1].tracks) for least in (0, 20, 1000, 5000)] == [2, 3, 1, 0]
 
 
-@pytest.mark.parametrize(('confidence', 'speed', 'count'), [(0.8, 3, 1), (0.6, 3, 0), (0.8, 0, 0), (0.95, 0, 1)])
+@pytest.mark.parametrize(('confidence', 'speed', 'count'), [(0.8, 3, 1), (0.7, 3, 0), (0.8, 0, 0), (0.92, 0, 1)])
 def test_a_doubtful_region_is_no_track_and_least_of_all_if_it_has_never_moved(monkeypatch, confidence, speed, count):
     monkeypatch.setattr(Scripted, 'confidence', confidence)
     assert len(ids(film(picture((100 + speed * n, 200, ORANGE)) for n in range(15)))) == count
@@ -221,6 +221,12 @@ def test_a_mask_that_is_not_valid_starts_no_track(monkeypatch, validity, shown, 
     monkeypatch.setattr(Scripted, 'validity', uw.Validity[validity])
     last = [segmenter.process(picture((100, 100, ORANGE), (400, 250, WHITE))) for _ in range(10)][-1]
     assert (ids([last]), last.hidden_ids) == (shown, hidden)
+
+
+def test_a_camera_motion_that_is_not_a_number_is_taken_for_none(monkeypatch):
+    broken = uw.CameraMotion(np.full((2, 6), np.nan), (320, 180))
+    monkeypatch.setattr(uw.CameraMotion, 'from_matrix', lambda *_: broken)
+    assert ids(film(picture((100 + 3 * n, 200, ORANGE)) for n in range(15))[-1:]) == {1}
 
 
 def test_the_animals_of_photographs_count_at_once():

@@ -27,7 +27,7 @@ class PipelineSettings(CorrectorSettings):
         minimum=0,
     )
     track_score: float = parameter(
-        0.7, "The score, which is the method's mean confidence, that confirms a track.", minimum=0, maximum=1
+        0.76, "The score, which is the method's mean confidence, that confirms a track.", minimum=0, maximum=1
     )
     track_patience: float = parameter(1.5, 'How long a hidden animal keeps its id.', unit='s', minimum=0, maximum=60)
 

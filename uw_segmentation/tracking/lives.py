@@ -18,17 +18,19 @@ _UNCONFIRMED_PATIENCE_S = 0.07
 # needs this share of its template's area; and among others, this fit.
 _SEEN_SHARE, _VISIBLE_SHARE, _VISIBLE_FIT = 0.3, 0.12, 0.3
 # A confirmed track is shown down to these shares of the area and the score that confirm one.
-_SHOWN_AREA_SHARE, _SHOWN_SCORE_SHARE = 0.6, 0.8
+_SHOWN_AREA_SHARE, _SHOWN_SCORE_SHARE = 0.6, 0.9
 
 # Time constants: of the velocity that predicts, of the one that is reported, of score, colour and growth, and of
 # shrinking, which is slow because it mostly means that the animal is partly hidden.
 _OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.12, 0.1, 0.3, 2.0
 # A method that finds what moves is mostly wrong about what never has: a ghost, or a patch of light. That loses this
 # share of its score.
-_STILL_DOUBT = 0.2
+_STILL_DOUBT = 0.15
 # An animal has moved if it has averaged this many frame widths a second, or gone so many lengths and pixels. That
 # holds for good once it has been seen for so long.
 _LIVELY_SPEED, _LIVELY_LENGTHS, _LIVELY_PIXELS, _LIVELY_S = 0.04, 1.0, 3.0, 1.0
+# A rock that stands out from the ground seems to go up to this share of the way that the ground does.
+_PARALLAX_SHARE = 1.0
 _UNKNOWN_DEPTH = 0.5
 _CUT_OFF_COMPLETENESS, _TOUCHING_COMPLETENESS = 0.5, 0.7
 
@@ -47,8 +49,12 @@ def _rate(dt: float, time_constant_s: float, so_far_s: float) -> float:
 def _learn_liveliness(animal: Record, width: int, dt: float) -> None:
     animal.travel_x += animal.window_x - animal.expected_x + animal.own_vx * dt
     animal.travel_y += animal.window_y - animal.expected_y + animal.own_vy * dt
+    animal.ground_x += animal.expected_x - animal.from_x - animal.own_vx * dt
+    animal.ground_y += animal.expected_y - animal.from_y - animal.own_vy * dt
     if animal.liveliness < 1 or animal.seen_s < _LIVELY_S:
-        needed = min(_LIVELY_SPEED * width * animal.seen_s, _LIVELY_LENGTHS * animal.usual_length + _LIVELY_PIXELS)
+        parallax = _PARALLAX_SHARE * math.hypot(animal.ground_x, animal.ground_y)
+        far = _LIVELY_LENGTHS * animal.usual_length + _LIVELY_PIXELS + parallax
+        needed = min(_LIVELY_SPEED * width * animal.seen_s, far)
         animal.liveliness = min(math.hypot(animal.travel_x, animal.travel_y) / needed, 1.0)
 
 

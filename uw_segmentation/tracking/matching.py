@@ -42,11 +42,22 @@ _TOKEN_COVER = 0.1
 
 
 def match(
-    animals: Animals, templates: Templates, pieces: Pieces, labels: Labels, image: Image, flow: Floats, dt: float
+    animals: Animals,
+    templates: Templates,
+    pieces: Pieces,
+    labels: Labels,
+    image: Image,
+    flow: Floats,
+    step: int,
+    dt: float,
 ) -> Cover:
-    """Move each animal's window. The cover is 0 where an animal has no claim. `flow` is that of `CameraMotion`."""
-    costs = _predict_and_price(animals, pieces, flow, labels.shape[1], labels.shape[0], dt)
-    paired = lap.lapjv(costs, return_cost=False)[0]
+    """Move each animal's window. The cover is 0 where an animal has no claim.
+
+    `flow` is that of `CameraMotion`, for a picture `step` times as large as `image`.
+    """
+    costs, paired, contested = _predict_and_price(animals, pieces, flow, step, labels.shape[1], labels.shape[0], dt)
+    if contested:
+        paired = lap.lapjv(costs, return_cost=False)[0]
     return _locate(animals, templates, pieces, labels, image, costs, paired)
 
 
@@ -57,10 +68,16 @@ def _flow_at(flow: Floats, axis: int, u: float, v: float) -> float:
 
 
 @kernel
-def _predict_and_price(animals: Animals, pieces: Pieces, flow: Floats, width: int, height: int, dt: float) -> Floats:
-    """Move the windows to where they are expected. Return a square table of costs, padded with `_NO_MATCH`."""
+def _predict_and_price(
+    animals: Animals, pieces: Pieces, flow: Floats, step: int, width: int, height: int, dt: float
+) -> tuple[Floats, NDArray[np.int32], bool]:
+    """Move the windows to where they are expected, and price each pair of an animal and a piece.
+
+    Return a square table of costs, padded with `_NO_MATCH`; each animal's cheapest piece; and whether two want one.
+    """
     side = max(len(animals), len(pieces))
-    costs = np.empty((side, side))
+    costs, cheapest, wanted = np.empty((side, side)), np.zeros(side, np.int32), np.zeros(side, np.int32)
+    contested = False
     for slot in range(side):
         for index in range(side):
             costs[slot, index] = _NO_MATCH
@@ -71,8 +88,8 @@ def _predict_and_price(animals: Animals, pieces: Pieces, flow: Floats, width: in
         u = min(max(2 * (animal.window_x + animal.mass_x) / width - 1, -1.0), 1.0)
         v = min(max(2 * (animal.window_y + animal.mass_y) / height - 1, -1.0), 1.0)
         animal.from_x, animal.from_y = animal.window_x, animal.window_y
-        animal.window_x = animal.expected_x = animal.from_x + _flow_at(flow, 0, u, v) + animal.own_vx * dt
-        animal.window_y = animal.expected_y = animal.from_y + _flow_at(flow, 1, u, v) + animal.own_vy * dt
+        animal.window_x = animal.expected_x = animal.from_x + _flow_at(flow, 0, u, v) / step + animal.own_vx * dt
+        animal.window_y = animal.expected_y = animal.from_y + _flow_at(flow, 1, u, v) / step + animal.own_vy * dt
 
         speed = _REACH_PER_S if animal.seen_s else _FIRST_REACH_PER_S
         reach = animal.usual_length * min(_REACH + speed * (animal.unseen_s + dt), _MOST_REACH)
@@ -86,7 +103,11 @@ def _predict_and_price(animals: Animals, pieces: Pieces, flow: Floats, width: in
                 levels += abs(piece.red - animal.usual_red)
                 cost = _COST_OF_REACH * math.sqrt(squared_distance) / reach + abs(math.log(piece.area / animal.mass))
                 costs[slot, index] = min(cost + _COST_PER_LEVEL * levels + doubt, _NO_MATCH)
-    return costs
+                if costs[slot, index] < costs[slot, cheapest[slot]]:
+                    cheapest[slot] = index
+        wanted[cheapest[slot]] += costs[slot, cheapest[slot]] < _NO_MATCH
+        contested |= wanted[cheapest[slot]] > 1
+    return costs, cheapest, contested
 
 
 @inlined

@@ -11,13 +11,9 @@ from ..core.result import OwnedRuns, Track
 from ..imaging.regions import Runs
 from .state import Animals, Labels
 
-_ROW = np.dtype(
-    [
-        *((name, np.int64) for name in ('id', 'left', 'top', 'width', 'height')),
-        *(('x', np.float64), ('y', np.float64), ('area', np.int64)),
-        *((name, np.float64) for name in ('vx', 'vy', 'age_s', 'score', 'completeness')),
-    ]
-)
+# The columns of the two tables that the kernel gives: whole numbers, and others.
+_ID, _LEFT, _TOP, _WIDTH, _HEIGHT, _AREA, _WHOLE_COLUMNS = range(7)
+_X, _Y, _VX, _VY, _AGE_S, _SCORE, _COMPLETENESS, _REAL_COLUMNS = range(8)
 
 
 def to_tracks(
@@ -27,17 +23,16 @@ def to_tracks(
 
     A pixel of `owners` is `factor` pixels of the mask across.
     """
-    rows = np.zeros(len(animals), _ROW)
-    owned = _measure_owned(animals, owners, factor, runs.columns, runs.row_starts, rows)
+    whole, real, owned = _measure_owned(animals, owners, factor, runs.columns, runs.row_starts)
     tracks, hidden = [], []
-    for number, left, top, width, height, x, y, area, vx, vy, age_s, score, completeness in rows.tolist():
+    for (number, left, top, width, height, area), reals in zip(whole.tolist(), real.tolist(), strict=True):
         if area:
-            box = left, top, width, height
+            box, (x, y, vx, vy, age_s, score, completeness) = (left, top, width, height), reals
             tracks.append(Track._make((number, box, (x, y), area, (vx, vy), age_s, score, completeness)))
         elif number:
             hidden.append(number)
     tracks.sort(key=attrgetter('area'), reverse=True)
-    return tracks, frozenset(hidden), owned.copy()
+    return tracks, frozenset(hidden), owned
 
 
 @inlined
@@ -58,11 +53,14 @@ def _measure_owned(
     factor: int,
     columns: NDArray[np.int32],
     row_starts: NDArray[np.int32],
-    rows: NDArray[Any],
-) -> OwnedRuns:
-    """Cut the runs where their owner changes, and sum them up in `rows`, which has a `_ROW` for each slot."""
+) -> tuple[NDArray[np.int64], NDArray[np.float64], OwnedRuns]:
+    """Cut the runs where their owner changes, and sum them up in a row for each slot."""
+    whole, real = np.zeros((len(animals), _WHOLE_COLUMNS), np.int64), np.zeros((len(animals), _REAL_COLUMNS))
+    foreground = count = 0
+    for run in range(len(columns)):
+        foreground += columns[run, 1] - columns[run, 0]
     # Room for a cut at every block. Memory that is never touched costs nothing.
-    owned, count = np.empty((len(columns) + (len(row_starts) - 1) * owners.shape[1], 4), np.int64), 0
+    owned = np.empty((2 * len(columns) + foreground // factor, 4), np.int64)
     for y in range(len(row_starts) - 1):
         small_y = y // factor
         for run in range(row_starts[y], row_starts[y + 1]):
@@ -80,18 +78,22 @@ def _measure_owned(
                     owned[count, 2], owned[count, 3] = first, stop
                     count += 1
                     # Until the last loop, width and height hold the right and bottom edges, and x and y hold sums.
-                    row = rows[owner - 1]
-                    if not row.area:
-                        row.left, row.top = first, y
-                    row.left, row.width, row.height = min(row.left, first), max(row.width, stop), y + 1
-                    row.x += (stop - first) * (first + stop - 1) / 2
-                    row.y += (stop - first) * y
-                    row.area += stop - first
+                    slot = owner - 1
+                    if not whole[slot, _AREA]:
+                        whole[slot, _LEFT], whole[slot, _TOP] = first, y
+                    whole[slot, _LEFT] = min(whole[slot, _LEFT], first)
+                    whole[slot, _WIDTH], whole[slot, _HEIGHT] = max(whole[slot, _WIDTH], stop), y + 1
+                    whole[slot, _AREA] += stop - first
+                    real[slot, _X] += (stop - first) * (first + stop - 1) / 2
+                    real[slot, _Y] += (stop - first) * y
                 first = stop
     for slot in range(len(animals)):
-        animal, row = animals[slot], rows[slot]
-        row.width, row.height = row.width - row.left, row.height - row.top
-        row.x, row.y = row.x / max(row.area, 1), row.y / max(row.area, 1)
-        row.id, row.vx, row.vy = animal.id, animal.vx * factor, animal.vy * factor
-        row.age_s, row.score, row.completeness = animal.age_s, min(max(animal.score, 0.0), 1.0), animal.completeness
-    return owned[:count]
+        animal, area = animals[slot], max(whole[slot, _AREA], 1)
+        whole[slot, _ID] = animal.id
+        whole[slot, _WIDTH] -= whole[slot, _LEFT]
+        whole[slot, _HEIGHT] -= whole[slot, _TOP]
+        real[slot, _X], real[slot, _Y] = real[slot, _X] / area, real[slot, _Y] / area
+        real[slot, _VX], real[slot, _VY] = animal.vx * factor, animal.vy * factor
+        real[slot, _AGE_S], real[slot, _COMPLETENESS] = animal.age_s, animal.completeness
+        real[slot, _SCORE] = min(max(animal.score, 0.0), 1.0)
+    return whole, real, owned[:count].copy()

@@ -5,15 +5,15 @@ out among the animals, and learned from. All that happens in a small picture; on
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..core.kernels import read_only
+from ..core.kernels import Array, read_only
 from ..core.motion import Floats
-from ..core.result import AREA, OwnedRuns, Track
+from ..core.result import OwnedRuns, Track
 from ..core.types import Confidence, Image, Segmentation, Validity, WorkingFrame
-from ..imaging.regions import Regions, Runs, measure
+from ..imaging.regions import Runs, measure
 from ..imaging.resampling import shrink_factor
 from ..methods.settings import PipelineSettings
 from . import fragments, lives, templates
@@ -21,15 +21,17 @@ from .matching import match
 from .ownership import share_out
 from .pieces import describe
 from .refinement import to_tracks
-from .state import ANIMAL, Animals
+from .state import ANIMAL, PIECE, Animals
 
 MOST_ANIMALS = 250
 """No more are followed at once, the hidden and the unconfirmed included. A label must fit in a byte."""
+# Only so many of a frame's regions are looked at, the largest.
+_MOST_PIECES = 200
 # A larger working frame is thinned out to about this longer side.
 _SIZE = 320
 # Unless `min_area` says otherwise, a track needs this share of the frame's area, and this many times that to be
 # confirmed promptly.
-_LEAST_AREA_SHARE, _PROMPT_FACTOR = 0.0002, 2
+_LEAST_AREA_SHARE, _PROMPT_FACTOR = 0.0002, 4
 # Flakes of snow clump. Among so many specks or more, a new track needs this many times the area. Their number is
 # forgotten with this time constant.
 _MANY_SPECKS, _SNOW_FACTOR, _SPECKS_S = 8, 4.0, 1.0
@@ -37,7 +39,7 @@ _MANY_SPECKS, _SNOW_FACTOR, _SPECKS_S = 8, 4.0, 1.0
 _LEAST_AREA = 2.0
 # Frames that are further apart than this, and than the patience, have no continuity.
 _TIME_LAPSE_S = 1.5
-_STILL_FLOW = np.zeros((2, 6))
+_STILL_FLOW = read_only(np.zeros((2, 6)))
 _UNKNOWN = read_only(np.empty((0, 0), np.float32))
 """The confidence of a method that has none."""
 _BLANK = np.zeros(1, ANIMAL)
@@ -56,7 +58,7 @@ class Tracker:
 
     def __init__(self, needs_video: bool) -> None:
         self._needs_video = needs_video
-        self._animals = np.zeros(MOST_ANIMALS, ANIMAL)
+        self._animals, self._pieces = np.zeros(MOST_ANIMALS, ANIMAL), np.zeros(_MOST_PIECES, PIECE)
         side = templates.CELLS_ACROSS
         self._templates = np.empty((MOST_ANIMALS, side, side, templates.CHANNELS), np.float32)
         self._drifts = np.empty((MOST_ANIMALS, MOST_ANIMALS, 2), np.float32)
@@ -91,27 +93,27 @@ class Tracker:
             return Sightings([])
 
         step = shrink_factor(found.mask.shape[0], found.mask.shape[1], _SIZE)
-        image, dt, scale = read_only(frame.raw[::step, ::step]), frame.dt, factor * step
+        image, dt, scale = read_only(_thinned(frame.raw, step)), frame.dt, factor * step
         mask = _counted_mask(found, frame, step, settings) if usable else np.zeros(image.shape[:2], np.uint8)
         least_area = max(_LEAST_AREA, settings.min_area / scale**2 or _LEAST_AREA_SHARE * mask.size)
-        regions = measure(mask, 1)
-        pieces, labels = describe(regions, image, _confidence(found, step) if len(regions.objects) else _UNKNOWN)
+        confidence = _confidence(found, step) if usable else _UNKNOWN
+        pieces, labels, specks = describe(measure(mask, 1), image, confidence, least_area, self._pieces)
+        self._specks = max(specks, self._specks * math.exp(-dt / _SPECKS_S))
 
         known = self._animals[: self._used or 1]
-        cover = match(known, self._templates, pieces, labels, image, _flow(found, step), dt)
+        cover = match(known, self._templates, pieces, labels, image, _flow(found), step, dt)
         fragments.let_go(known, pieces, cover, labels, least_area, dt)
         animals = self._animals[: len(known) + len(pieces)]
         owners = share_out(animals, self._templates, pieces, cover, labels, image, least_area)
         lives.follow(animals, least_area, max(mask.shape), self._needs_video and not at_once, dt)
         fragments.join(animals, pieces, self._drifts, owners, least_area, at_once, dt)
-        self._confirm_and_forget(animals, regions, least_area, bool(found.validity), at_once, dt, settings)
+        self._confirm_and_forget(animals, least_area, bool(found.validity), at_once, dt, settings)
         templates.learn(animals, self._templates, owners, image, dt)
-        return Sightings(*to_tracks(self._animals[: self._used], owners, scale, runs))
+        return Sightings(*to_tracks(animals, owners, scale, runs))
 
     def _confirm_and_forget(
         self,
         animals: Animals,
-        regions: Regions,
         least_area: float,
         valid: bool,
         at_once: bool,
@@ -120,24 +122,20 @@ class Tracker:
     ) -> None:
         prompt_area, score = least_area, settings.track_score
         if not settings.min_area:
-            prompt_area, least_area = (
-                _PROMPT_FACTOR * least_area,
-                self._snow_factor(regions, least_area, dt) * least_area,
-            )
+            prompt_area *= _PROMPT_FACTOR
+            least_area *= 1 + (_SNOW_FACTOR - 1) * min(self._specks / _MANY_SPECKS, 1)
         if valid:  # while the camera's motion is lost, known animals go on, but the ground may light up
             self._last_id = lives.confirm(animals, self._last_id, least_area, prompt_area, score, at_once, dt)
         self._used = lives.show_and_forget(animals, _BLANK, least_area, score, settings.track_patience)
 
-    def _snow_factor(self, regions: Regions, least_area: float, dt: float) -> float:
-        """How many times the least area a new track needs, given the specks of the last moments."""
-        specks = int(np.count_nonzero(regions.objects[:, AREA] < least_area))
-        self._specks = max(specks, self._specks * math.exp(-dt / _SPECKS_S))
-        return 1 + (_SNOW_FACTOR - 1) * min(self._specks / _MANY_SPECKS, 1)
+
+def _thinned(picture: Array, step: int) -> Array:
+    return picture if step == 1 else cast(Array, picture[::step, ::step])
 
 
 def _counted_mask(found: Segmentation, frame: WorkingFrame, step: int, settings: PipelineSettings) -> Image:
     mask = found.mask & ~frame.ignored if settings.ignore_mask else found.mask
-    return np.ascontiguousarray(mask[::step, ::step])
+    return np.ascontiguousarray(_thinned(mask, step))
 
 
 def _confidence(found: Segmentation, step: int) -> Confidence:
@@ -148,14 +146,14 @@ def _confidence(found: Segmentation, step: int) -> Confidence:
         raise ValueError(
             f"A method's confidence must have its mask's shape {found.mask.shape}, not {confidence.shape}."
         )
-    return read_only(confidence[::step, ::step])
+    return read_only(_thinned(confidence, step))
 
 
-def _flow(found: Segmentation, step: int) -> Floats:
+def _flow(found: Segmentation) -> Floats:
     if not found.camera_motion:
         return _STILL_FLOW
-    flow = np.divide(found.camera_motion.flow, step, dtype=np.float64, order='C')
-    return flow if math.isfinite(flow.sum()) else _STILL_FLOW
+    flow = read_only(np.asarray(found.camera_motion.flow, np.float64))
+    return flow if math.isfinite(sum(map(sum, flow.tolist()))) else _STILL_FLOW
 
 
 def warm_up() -> None:
