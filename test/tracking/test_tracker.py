@@ -155,6 +155,15 @@ def test_an_id_outlasts_a_second_behind_a_rock_and_is_hidden_meanwhile(monkeypat
     assert ids(results) == ids(results[-1:]) == {1}
 
 
+@pytest.mark.parametrize(('rate', 'speed'), [(10, 5), (15, 3), (30, 2)])
+def test_an_id_outlasts_a_rock_from_which_the_animal_comes_slowly(monkeypatch, rate, speed):
+    monkeypatch.setattr(Scripted, 'confidence', 0.8)
+    rock = (300, 360 + round(1.2 * speed * rate))
+    places = range(200, rock[1] + 60, speed)
+    results = film((picture((x, 200, ORANGE, 60), posts=[rock]) for x in places), frame_rate=rate)
+    assert ids(results) == ids(results[-1:]) == {1}
+
+
 def test_another_animal_does_not_inherit_a_hidden_ones_id():
     fish = [[(100 + 4 * n, 200, ORANGE)] if n < 15 else [(100 + 4 * n, 200, PURPLE)] * (n > 25) for n in range(40)]
     last = film(picture(*each) for each in fish)[-1]
@@ -199,7 +208,7 @@ def test_min_area_is_the_least_size_of_a_track_too():
     assert [len(film(pictures, min_area=least)[-1].tracks) for least in (0, 20, 1000, 5000)] == [2, 3, 1, 0]
 
 
-@pytest.mark.parametrize(('confidence', 'speed', 'count'), [(0.8, 3, 1), (0.7, 3, 0), (0.8, 0, 0), (0.92, 0, 1)])
+@pytest.mark.parametrize(('confidence', 'speed', 'count'), [(0.8, 3, 1), (0.7, 3, 0), (0.8, 0, 0), (0.95, 0, 1)])
 def test_a_doubtful_region_is_no_track_and_least_of_all_if_it_has_never_moved(monkeypatch, confidence, speed, count):
     monkeypatch.setattr(Scripted, 'confidence', confidence)
     assert len(ids(film(picture((100 + speed * n, 200, ORANGE)) for n in range(15)))) == count

@@ -25,18 +25,24 @@ _SHOWN_AREA_SHARE, _SHOWN_SCORE_SHARE = 0.6, 0.9
 _OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.12, 0.1, 0.3, 2.0
 # A method that finds what moves is mostly wrong about what never has: a ghost, or a patch of light. That loses this
 # share of its score.
-_STILL_DOUBT = 0.15
+_STILL_DOUBT = 0.18
 # An animal has moved if it has averaged this many frame widths a second, or gone so many lengths and pixels. That
 # holds for good once it has been seen for so long.
 _LIVELY_SPEED, _LIVELY_LENGTHS, _LIVELY_PIXELS, _LIVELY_S = 0.04, 1.0, 3.0, 1.0
 # A rock that stands out from the ground seems to go up to this share of the way that the ground does.
 _PARALLAX_SHARE = 1.0
+# At the frame's edge, an animal with this many times its template's area is coming into view.
+_ENTERING_GROWTH = 1.1
 _UNKNOWN_DEPTH = 0.5
 _CUT_OFF_COMPLETENESS, _TOUCHING_COMPLETENESS = 0.5, 0.7
 
 # A new animal is a hidden one that has come back if it is within so many of that one's lengths, plus so many for each
 # second away; if its colour is this near; and if it is at most this many times as large.
 _RETURN_REACH, _RETURN_REACH_PER_S, _RETURN_LEVELS, _RETURN_GROWTH = 0.8, 1.0, 60.0, 2.5
+# One that left over the frame's edge is less likely to be back, and its colour must be this many times as near.
+_LEFT_VIEW_DOUBT = 2.0
+# It needs this share of the score that confirms a new one.
+_RETURN_SCORE_SHARE = 0.8
 
 
 @kernel
@@ -47,10 +53,14 @@ def _rate(dt: float, time_constant_s: float, so_far_s: float) -> float:
 
 @inlined
 def _learn_liveliness(animal: Record, width: int, dt: float) -> None:
-    animal.travel_x += animal.window_x - animal.expected_x + animal.own_vx * dt
-    animal.travel_y += animal.window_y - animal.expected_y + animal.own_vy * dt
-    animal.ground_x += animal.expected_x - animal.from_x - animal.own_vx * dt
-    animal.ground_y += animal.expected_y - animal.from_y - animal.own_vy * dt
+    ground_x = animal.expected_x - animal.from_x - animal.own_vx * dt
+    ground_y = animal.expected_y - animal.from_y - animal.own_vy * dt
+    step_x, step_y = animal.window_x - animal.from_x, animal.window_y - animal.from_y
+    if animal.cut_off and animal.area > _ENTERING_GROWTH * animal.mass and not animal.unseen_s:
+        # A template fits anywhere within an animal that is coming into view, but its centroid moves.
+        step_x, step_y = animal.x - animal.last_x, animal.y - animal.last_y
+    animal.travel_x, animal.travel_y = animal.travel_x + step_x - ground_x, animal.travel_y + step_y - ground_y
+    animal.ground_x, animal.ground_y = animal.ground_x + ground_x, animal.ground_y + ground_y
     if animal.liveliness < 1 or animal.seen_s < _LIVELY_S:
         parallax = _PARALLAX_SHARE * math.hypot(animal.ground_x, animal.ground_y)
         far = _LIVELY_LENGTHS * animal.usual_length + _LIVELY_PIXELS + parallax
@@ -74,7 +84,9 @@ def _learn_motion(animal: Record, visible: float, dt: float) -> None:
 @inlined
 def _learn_looks(animal: Record, visible: float, dt: float) -> None:
     rate = _rate(dt, _LOOKS_S, animal.seen_s + dt)
-    animal.usual_confidence += rate * (animal.confidence - animal.usual_confidence)
+    # Pixels that it has just gained count in full: an animal's first few are the least sure.
+    gained = 1 - animal.usual_area / animal.area
+    animal.usual_confidence += max(rate, gained) * (animal.confidence - animal.usual_confidence)
     animal.in_front += rate * ((visible * visible if animal.touching else _UNKNOWN_DEPTH) - animal.in_front)
     shrinking = 1.0 if animal.renew else 1 - math.exp(-dt / _SHRINKING_S)
     rate = 1.0 if animal.renew else rate * visible
@@ -108,7 +120,7 @@ def follow(animals: Animals, least_area: float, width: int, must_move: bool, dt:
             _learn_motion(animal, min(visible, animal.area / animal.usual_area), dt)
         else:
             animal.companion = -1
-        animal.seen, animal.unseen_s = 1, 0
+        animal.seen, animal.unseen_s, animal.last_x, animal.last_y = 1, 0, animal.x, animal.y
         _learn_looks(animal, visible, dt)
         animal.score = animal.usual_confidence * (1 - must_move * _STILL_DOUBT * (1 - animal.liveliness))
 
@@ -124,10 +136,18 @@ def _former_self(animals: Animals, new: Record) -> int:
             reach = lost.usual_length * (_RETURN_REACH + _RETURN_REACH_PER_S * lost.unseen_s)
             levels = abs(lost.usual_blue - new.usual_blue) + abs(lost.usual_green - new.usual_green)
             levels += abs(lost.usual_red - new.usual_red)
+            levels *= _LEFT_VIEW_DOUBT if lost.cut_off else 1.0
             cost = max(distance / reach, levels / _RETURN_LEVELS, new.area / (_RETURN_GROWTH * lost.usual_area))
             if cost < least_cost:
                 found, least_cost = slot, cost
     return found
+
+
+@inlined
+def _inherit(new: Record, lost: Record) -> None:
+    new.id, new.age_s, new.seen_s = lost.id, lost.age_s, lost.seen_s
+    new.usual_confidence, new.score, new.liveliness = lost.usual_confidence, lost.score, lost.liveliness
+    lost.alive = 0
 
 
 @kernel
@@ -143,12 +163,15 @@ def confirm(
         due = at_once or animal.seen_s >= _PROOF_S or animal.seen_s + dt > CONFIRM_S + _ROUNDING_S
         needed_area = least_area if animal.seen_s >= _SMALL_PROOF_S else max(least_area, prompt_area)
         worthy = animal.score >= least_score and min(animal.area, animal.usual_area) >= needed_area
-        if animal.seen and not animal.id and due and worthy and not animal.waiting:
-            former = _former_self(animals, animal)
-            if former < 0:
-                animal.id = last_id = last_id + 1
-            else:
-                animal.id, animal.age_s, animals[former].alive = animals[former].id, animals[former].age_s, 0
+        if not animal.seen or animal.id or animal.waiting:
+            continue
+        # What comes out from behind a rock is small, faint and seems to stand still, so a return needs less proof.
+        plausible = animal.usual_confidence >= _RETURN_SCORE_SHARE * least_score and animal.area >= least_area
+        former = _former_self(animals, animal) if plausible and (at_once or animal.seen_s) else -1
+        if former >= 0:
+            _inherit(animal, animals[former])
+        elif due and worthy:
+            animal.id = last_id = last_id + 1
     return last_id
 
 

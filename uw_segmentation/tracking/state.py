@@ -52,6 +52,7 @@ ANIMAL = np.dtype(
         # Its past.
         *_fields(_REAL, 'vx', 'vy', 'own_vx', 'own_vy'),  # a second: in the picture, and against the ground
         *_fields(_REAL, 'usual_area', 'usual_length', 'usual_blue', 'usual_green', 'usual_red'),
+        *_fields(_REAL, 'last_x', 'last_y'),  # its centroid when it was last seen
         *_fields(_REAL, 'travel_x', 'travel_y'),  # against the ground, since the first sight
         *_fields(_REAL, 'ground_x', 'ground_y'),  # how far the ground under it has moved in that time
         ('liveliness', _REAL),  # from 0 to 1: how clearly it has ever moved against the ground
