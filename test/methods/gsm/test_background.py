@@ -38,7 +38,7 @@ def test_learning_and_the_distance_follow_the_rules(seed):
         distance = np.sqrt(squared / allowed + share_squared / share_allowed)
         planes = np.empty((COMPARISON_PLANES, NOTHING.size), np.uint8)
         background.compare(frame, 9.0, planes)
-        assert np.abs(planes[module._DISTANCE].reshape(SHAPE) - 255 * distance / (distance + 3)).max() < 1.1
+        assert np.abs(planes[module.DISTANCE].reshape(SHAPE) - 255 * distance / (distance + 3)).max() < 1.1
 
         background.learn(frame, held, NOTHING + 1, DT, SETTINGS)
         free = (1 - held / 0.4).clip(0)

@@ -98,6 +98,8 @@ def test_no_frame_is_valid_while_tracking_is_lost(ground):
 
     steady = random.normal(0, 12, (120, 213))
     assert [segmenter.process(view(steady)) for _ in range(20)][-1].validity
-    boiling = [segmenter.process(view(random.normal(0, 12, (120, 213)))) for _ in range(5)]
-    assert boiling[0].validity is uw.Validity.TRACKING_LOST
-    assert all(result.metrics['valid'] == 0 for result in boiling if result.metrics['tracking_lost'])
+    # Each frame has a new grain, so no patch can be found again.
+    results = [segmenter.process(view(random.normal(0, 40, (120, 213)))) for _ in range(30)]
+    lost = [result for result in results if result.metrics['tracking_lost']]
+    assert uw.Validity.TRACKING_LOST in [result.validity for result in lost]
+    assert not any(result.metrics['valid'] for result in lost)

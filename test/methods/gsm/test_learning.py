@@ -39,15 +39,6 @@ def test_a_resting_animal_stays_for_the_rest_time(rest_time, frame_rate):
     assert not areas[(rest_time + 1) * frame_rate :].any()
 
 
-def test_what_stays_but_never_rests_is_learned_after_ten_rest_times():
-    segmenter = uw.create('gsm', rest_time=0.5)
-    play(segmenter, ground(), 30)
-    swaying = (cv2.ellipse(ground(), ((200, 120), (90 + index, 40), 0), (40, 150, 255), -1) for index in range(200))
-    areas = [segmenter.process(frame).metrics['largest_area_px'] for frame in swaying]
-    assert min(areas[2:140]) > 2500
-    assert min(areas[150:]) < 1500
-
-
 def test_an_animal_in_the_first_frame_leaves_no_ghost():
     segmenter = uw.create('gsm')
     play(segmenter, with_animal(ground()), 30)

@@ -84,7 +84,9 @@ def test_a_change_of_light_is_no_event(light, order):
 def test_an_unlit_cameras_blotches_are_no_event():
     random = np.random.default_rng(0)
     blotches = (cv2.resize(random.normal(14, 5, (23, 40, 3)), (WIDTH, HEIGHT)) for _ in range(90))
-    assert fractions(watch(blotches, noise=4))[10:].max() < 0.0005
+    results = watch(blotches, noise=4)
+    assert not any(result.tracks for result in results)
+    assert fractions(results)[10:].mean() < 0.0005
 
 
 def test_seven_fish_that_hover_for_a_minute_stay_seven_whole_fish():

@@ -29,7 +29,7 @@ _BRIGHTNESS_VARIANCE, _SHARE_VARIANCE, _OVERALL_VARIANCE, _AGE, _PLANE_COUNT = r
     _BRIGHTNESS_CHANGE,
     _RED_CHANGE,
     _BLUE_CHANGE,
-    _DISTANCE,
+    DISTANCE,
     _USUAL_DEVIATION,
     _RECENT_DEVIATION,
     _MATURITY,
@@ -257,7 +257,7 @@ def _compare(colors: Floats, planes: Floats, beta: float, out: Image) -> None:
         out[_BRIGHTNESS_CHANGE, i] = _signed_byte(brighter, np.float32(0.06) * (brightness + known) + np.float32(4))
         out[_RED_CHANGE, i] = _signed_byte(redder, change_scale)
         out[_BLUE_CHANGE, i] = _signed_byte(bluer, change_scale)
-        out[_DISTANCE, i] = _positive_byte(np.sqrt(distance), threshold)
+        out[DISTANCE, i] = _positive_byte(np.sqrt(distance), threshold)
     for i in range(size):
         known = _features(means[0, i], means[1, i], means[2, i])[0]
         deviation_scale = np.float32(0.04) * known + np.float32(2)

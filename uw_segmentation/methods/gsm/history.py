@@ -10,7 +10,7 @@ from ...core.types import Image
 from .optical_flow import carry
 from .warping import Floats, Warp
 
-_CHANGE, _FLICKER, _PROBABILITY, _LASTING_PROBABILITY, HISTORY_PLANES = range(5)
+CHANGE, _FLICKER, _PROBABILITY, _LASTING_PROBABILITY, HISTORY_PLANES = range(5)
 _FLICKER_S, _LASTING_S = 0.3, 0.5
 # Keeps a long still spell from decaying into denormals, which are slow.
 _TINY = 1e-6
@@ -70,7 +70,7 @@ def _describe(
     for i in range(len(green)):
         change = green[i] - aligned_before[i]
         scale = abs(change) + np.float32(0.04) * green[i] + np.float32(3)
-        out[_CHANGE, i] = np.int32(np.float32(128.5) + np.float32(127) * change / scale)
+        out[CHANGE, i] = np.int32(np.float32(128.5) + np.float32(127) * change / scale)
     for i in range(len(green)):
         out[_PROBABILITY, i] = np.int32(full * probability[i])
         out[_LASTING_PROBABILITY, i] = np.int32(full * lasting_probability[i])

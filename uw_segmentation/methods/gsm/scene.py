@@ -7,16 +7,17 @@ from ...core.kernels import kernel
 from ...core.motion import CameraMotion
 from ...core.types import Image, WorkingFrame
 from ...imaging.cuts import CutDetector
-from .background import COMPARISON_PLANES, Background
+from .background import COMPARISON_PLANES, DISTANCE, Background
 from .camera_motion import NOT_ALIGNED, Alignment, align
 from .dense_motion import DenseMotion
-from .history import HISTORY_PLANES, History
+from .history import CHANGE, HISTORY_PLANES, History
 from .learning_period import LearningPeriod
 from .network import EvidenceNetwork
 from .resting import RestTimer
 from .settings import GsmSettings
 from .spatial.labelling import SUREST, Evidence
 from .warping import Floats, Warp
+from .whole_view import review
 
 APPEARANCE_PLANES = COMPARISON_PLANES + HISTORY_PLANES
 # Shares of the view. With more foreground than the first, a change of the rest is that foreground's advance, and no
@@ -57,9 +58,9 @@ class Scene:
             self.background.relight(colors, self._hidden(ignored))
         self.background.compare(colors, settings.beta, self._appearance)
         self._history.describe(colors[1], frame.dt, self._appearance[COMPARISON_PLANES:])
-        evidence = self._network.weigh(
-            self._appearance.reshape(-1, *image.shape[:2]), self._dense.planes, settings.beta
-        )
+        planes = self._appearance.reshape(-1, *image.shape[:2])
+        evidence = self._network.weigh(planes, self._dense.planes, settings.beta)
+        review(planes[DISTANCE], planes[COMPARISON_PLANES + CHANGE], evidence)
         if ignored is not None:
             evidence[ignored > 0] = -SUREST
         return evidence
