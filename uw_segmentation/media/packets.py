@@ -32,6 +32,17 @@ _MOST_THREADS = 32
 _MOST_PARAMETER_BYTES = 1 << 16
 
 
+def packet_of(data: bytes) -> 'av.Packet[Any]':
+    """A packet with its own copy of the bytes.
+
+    One that wraps Python's memory needs the GIL to be freed. A decoder's threads would wait for that while the decoder,
+    which is closed with the GIL held, waits for them.
+    """
+    packet: av.Packet[Any] = av.Packet(len(data))
+    packet.update(data)
+    return packet
+
+
 def undecodable() -> Image:
     """The `load` of a capture whose packet gave no picture, or a damaged one."""
     raise BadFrame('The video packet is damaged, or depends on one that was lost.')
@@ -124,7 +135,7 @@ class PacketDecoder:
         self._recent_stamps.append(capture.stamp_ns or 0)
         self._losses.observe(number, headers, capture)
         if self._parameters:
-            packet, self._parameters = av.Packet(self._parameters + bytes(packet)), b''
+            packet, self._parameters = packet_of(self._parameters + bytes(packet)), b''
         packet.pts, packet.dts = number, None  # a picture inherits this, and so finds its capture
         self._decode(packet)
         return list(self._settled())

@@ -98,9 +98,8 @@ class TopicVideo:
         return [packet.capture]
 
     def _decode(self, packet: _Packet) -> list[Capture]:
-        import av
 
-        from .packets import PacketDecoder, has_picture, undecodable
+        from .packets import PacketDecoder, has_picture, packet_of, undecodable
 
         earlier = []
         if self._video is None or packet.codec != self._codec:
@@ -109,7 +108,7 @@ class TopicVideo:
             self._codec, self._video = packet.codec, PacketDecoder.for_topic(packet.codec, self._decoder, threads=1)
         if packet.after_loss:
             self._video.mark_loss()
-        coded = av.Packet(packet.data) if packet.data else None
+        coded = packet_of(packet.data) if packet.data else None
         captures = earlier + self._video.feed(coded, packet.capture._replace(load=undecodable))
         self._packets_without_picture = 0 if any(map(has_picture, captures)) else self._packets_without_picture + 1
         return captures

@@ -100,13 +100,12 @@ class BagCamera(Source):
         return self._decoder.raw(message.data, message.format, *layout)
 
     def _from_video(self, codec: str, stream: Iterator[_Received]) -> Iterator[Capture]:
-        import av  # only here, since it is slow to load
 
-        from ..packets import Coded, PacketDecoder, has_picture, undecodable
+        from ..packets import Coded, PacketDecoder, has_picture, packet_of, undecodable
 
         def coded(received: _Received) -> Coded:
             data = bytes(received.message.data) if received.message else b''
-            return av.Packet(data) if data else None, self._capture(received)._replace(load=undecodable)
+            return packet_of(data) if data else None, self._capture(received)._replace(load=undecodable)
 
         captures = PacketDecoder.for_topic(codec, self._decoder, self._threads).decode(map(coded, stream))
         skipped = 0

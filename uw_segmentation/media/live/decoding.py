@@ -4,12 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import av
-
 from ...core.clock import SECOND_NS
 from ...core.types import Image
 from ..images import BadFrame, Decoder
-from ..packets import PacketDecoder, has_picture, undecodable
+from ..packets import PacketDecoder, has_picture, packet_of, undecodable
 from ..settings import DecodeSettings
 from ..source import Capture
 from .activity import Activity
@@ -43,7 +41,7 @@ def decode(
             decoder.mark_loss()
             stale_before_ns = frame.stamp_ns - _STALE_NS
         fed = Capture(Path(), frame.sent_ns, undecodable, received_ns=frame.stamp_ns)
-        for capture in decoder.feed(av.Packet(data), fed):
+        for capture in decoder.feed(packet_of(data), fed):
             stamp_ns = capture.received_ns or 0
             if has_picture(capture) and should_skip():
                 activity.count('dropped')
