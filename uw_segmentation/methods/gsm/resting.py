@@ -13,7 +13,7 @@ from ...core.types import Image
 from .warping import Floats, Warp
 
 _REVIEW_S = 0.15
-# A pixel is covered from the upper probability on, until it falls below the lower one. A wavering edge gains nothing.
+# A pixel's time runs from the lower probability on, but it counts only from the upper. A wavering edge gains nothing.
 _LOWER, _UPPER = 0.2, 0.8
 # A region may have gained this many pixels, and this share of its area, and still count as resting.
 _STRAY_PIXELS, _STRAY_SHARE = 1, 0.01
@@ -45,13 +45,12 @@ class RestTimer:
         dt, self._unreviewed_s = self._unreviewed_s, 0.0
         covered, seconds = self._planes
         possible = probability > _LOWER
-        still_covered = possible & (covered > _LOWER)
-        seconds[:] = still_covered * (seconds / np.maximum(covered, _LOWER) + dt)
-        covered[:] = still_covered | (probability > _UPPER)
-        if not covered.any() or seconds.max() < min(rest_time, _GHOST_S):
+        seconds[:] = possible * (covered > _LOWER) * (seconds / np.maximum(covered, _LOWER) + dt)
+        covered[:] = possible
+        if not possible.any() or seconds.max() < min(rest_time, _GHOST_S):
             return None
         count, labels = cv2.connectedComponents(possible.view(np.uint8))
-        places = np.flatnonzero(covered)
+        places = np.flatnonzero(probability > _UPPER)
         regions, times = labels.ravel()[places], seconds.ravel()[places]
         areas, moving, recent, ancient = (
             np.bincount(regions, weights, count)
