@@ -26,6 +26,8 @@ _PEER_SHARE, _SLENDER = 0.3, 3.3
 _LEAST_DEPARTING_SHARE = 0.1
 # A piece is departing when it has moved by this share of the main one's side, and by so many pixels.
 _SHIFT_SHARE, _SHIFT_PIXELS = 0.12, 1.5
+# It is not confirmed until it is this share of the widest gap away, since the mask may only have torn.
+_CLEAR_GAP = 0.4
 # Pieces that are not moving apart may look unlike fragments for this long, as an animal does behind a post.
 _PARTED_S = 1.5
 
@@ -34,7 +36,8 @@ _PARTED_S = 1.5
 _DRIFT_SHARE, _DRIFT_PIXELS, _DRIFT_MEMORY_S = 0.12, 1.5, 1.0
 # Two are known to be separate once they have drifted by this share of the larger one's side in all, or so many pixels.
 _KNOWN_SHARE, _KNOWN_PIXELS = 0.35, 3.0
-_KNOWN_DRIFT = 1e6
+# These drifts mark such a pair, and one of which the first has let go of the second.
+_KNOWN_DRIFT, _DEPARTED_DRIFT = 1e6, 2e6
 # So are two that have been this many lengths apart.
 _KNOWN_LENGTHS = 1.5
 # Drift counts while an animal's area is within this share of its template's.
@@ -187,11 +190,13 @@ def _is_steady(animal: Record) -> bool:
 
 
 @inlined
-def _is_due(part: Record, body: Record, known: bool, at_once: bool) -> bool:
+def _is_due(part: Record, body: Record, drift: float, at_once: bool) -> bool:
     """Whether to join two neighbours now. If not, `part` may have to wait for its confirmation."""
     attached, fragments = part.piece == body.piece, _look_like_fragments(part, body)
-    tiny = part.area < _TINY_SHARE * body.area
-    part.waiting = (attached and not known) or (tiny and (attached or not known))
+    known, tiny = drift >= _KNOWN_DRIFT, part.area < _TINY_SHARE * body.area
+    if attached and drift >= _DEPARTED_DRIFT and not (part.id and body.id):
+        return True  # it is back before it was confirmed, so the mask had only torn
+    part.waiting |= (attached and not known) or (tiny and (attached or not known))
     if not (attached or (fragments and not known)):
         return False
     if part.id and body.id:
@@ -214,7 +219,7 @@ def _add_up_drifts(animals: Animals, pieces: Pieces, drifts: Drifts) -> None:
             if not (one.mass and other.mass):  # one was born in this frame
                 departed = not one.mass and pieces[one.piece].departed == other_slot + 1
                 departed |= other.alive and not other.mass and pieces[other.piece].departed == slot + 1
-                x, y = np.float32(_KNOWN_DRIFT * departed), np.float32(0)
+                x, y = np.float32(_DEPARTED_DRIFT * departed), np.float32(0)
             elif one.seen and other.seen and x < _KNOWN_DRIFT:
                 if _is_steady(one) and _is_steady(other):
                     x += (one.window_x - one.from_x) - (other.window_x - other.from_x)
@@ -231,6 +236,8 @@ def join(
 ) -> None:
     """Merge each animal that proves to be a fragment into its neighbour. `at_once`, looks alone decide."""
     _add_up_drifts(animals, pieces, drifts)
+    for slot in range(len(animals)):
+        animals[slot].waiting = 0
     for slot in range(len(animals) - 1, -1, -1):  # those born together lie largest first
         part = animals[slot]
         if not part.seen:
@@ -241,12 +248,17 @@ def join(
             larger = body.usual_area > part.usual_area or (body.usual_area == part.usual_area and other < slot)
             if body.seen and larger and body.usual_area >= least_area:
                 gap = _gap(part, slot + 1, body, other + 1, owners, _hidden_towards(body, part))
+                if part.piece == body.piece and not (part.id and body.id):
+                    gap = min(gap, _CLEAR_GAP)  # they touch, though perhaps not on the line between them
                 if gap < least_gap:
                     nearest, least_gap = other, gap
         if nearest < 0:
-            part.companion, part.waiting = -1, 0
+            part.companion = -1
             continue
         body = animals[nearest]
         _keep_company(part, body, nearest, dt)
-        if _is_due(part, body, drifts[max(slot, nearest), min(slot, nearest), 0] >= _KNOWN_DRIFT, at_once):
+        drift = drifts[max(slot, nearest), min(slot, nearest), 0]
+        if drift >= _DEPARTED_DRIFT and least_gap < _CLEAR_GAP:
+            part.waiting = body.waiting = 1
+        if _is_due(part, body, drift, at_once):
             _merge(part, slot, body, nearest, owners)

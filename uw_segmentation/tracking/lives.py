@@ -10,6 +10,10 @@ CONFIRM_S = 0.2
 # It is confirmed after this long, or earlier if the next frame would be too late.
 _PROOF_S = 0.16
 _SMALL_PROOF_S = 1.0
+# It must have been in view for this share of its life.
+_STEADY_SHARE = 0.7
+# A score that takes this long to pass the limit, and passes it by less than this, must stay there for as long again.
+_LATE_S, _NARROW_MARGIN = 0.3, 0.03
 _ROUNDING_S = 1e-4
 # An unconfirmed animal is dropped when it has been missing for this long.
 _UNCONFIRMED_PATIENCE_S = 0.07
@@ -28,7 +32,7 @@ _OWN_VELOCITY_S, _VELOCITY_S, _LOOKS_S, _SHRINKING_S = 0.12, 0.1, 0.3, 2.0
 _STILL_DOUBT = 0.18
 # An animal has moved if it has averaged this many frame widths a second, or gone so many lengths and pixels. That
 # holds for good once it has been seen for so long.
-_LIVELY_SPEED, _LIVELY_LENGTHS, _LIVELY_PIXELS, _LIVELY_S = 0.04, 1.0, 3.0, 1.0
+_LIVELY_SPEED, _LIVELY_LENGTHS, _LIVELY_PIXELS, _LIVELY_S = 0.04, 0.3, 3.0, 1.0
 # A rock that stands out from the ground seems to go up to this share of the way that the ground does.
 _PARALLAX_SHARE = 1.0
 # At the frame's edge, an animal with this many times its template's area is coming into view.
@@ -38,7 +42,7 @@ _CUT_OFF_COMPLETENESS, _TOUCHING_COMPLETENESS = 0.5, 0.7
 
 # A new animal is a hidden one that has come back if it is within so many of that one's lengths, plus so many for each
 # second away; if its colour is this near; and if it is at most this many times as large.
-_RETURN_REACH, _RETURN_REACH_PER_S, _RETURN_LEVELS, _RETURN_GROWTH = 0.8, 1.0, 60.0, 2.5
+_RETURN_REACH, _RETURN_REACH_PER_S, _RETURN_LEVELS, _RETURN_GROWTH = 0.8, 1.0, 50.0, 2.5
 # One that left over the frame's edge is less likely to be back, and its colour must be this many times as near.
 _LEFT_VIEW_DOUBT = 2.0
 # It needs this share of the score that confirms a new one.
@@ -163,8 +167,12 @@ def confirm(
         due = at_once or animal.seen_s >= _PROOF_S or animal.seen_s + dt > CONFIRM_S + _ROUNDING_S
         needed_area = least_area if animal.seen_s >= _SMALL_PROOF_S else max(least_area, prompt_area)
         worthy = animal.score >= least_score and min(animal.area, animal.usual_area) >= needed_area
-        if not animal.seen or animal.id or animal.waiting:
+        animal.worthy_s = animal.worthy_s + dt if worthy and animal.seen else 0
+        flickers = animal.seen_s < _STEADY_SHARE * animal.age_s
+        if not animal.seen or animal.id or animal.waiting or flickers:
             continue
+        if animal.seen_s > _LATE_S and animal.score < least_score + _NARROW_MARGIN:
+            worthy &= animal.worthy_s >= _LATE_S
         # What comes out from behind a rock is small, faint and seems to stand still, so a return needs less proof.
         plausible = animal.usual_confidence >= _RETURN_SCORE_SHARE * least_score and animal.area >= least_area
         former = _former_self(animals, animal) if plausible and (at_once or animal.seen_s) else -1

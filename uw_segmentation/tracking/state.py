@@ -58,6 +58,7 @@ ANIMAL = np.dtype(
         ('liveliness', _REAL),  # from 0 to 1: how clearly it has ever moved against the ground
         ('usual_confidence', _REAL),
         ('score', _REAL),
+        ('worthy_s', _REAL),  # for how long its score and size have been enough for a track
         ('in_front', _REAL),  # from 0 to 1: how much of it has lately stayed in view where it met others
         ('age_s', np.float64),
         *_fields(_REAL, 'seen_s', 'unseen_s'),  # the time in view since the first sight, and the time since the last
@@ -65,7 +66,7 @@ ANIMAL = np.dtype(
         *_fields(_REAL, 'parted_s', 'parted_left', 'parted_top', 'parted_right', 'parted_bottom'),
         # The slot of a larger animal beside it, for how long they have moved as one, and how far they have drifted.
         ('companion', _WHOLE),
-        ('waiting', _WHOLE),  # whether it is too likely a part of that one to be confirmed
+        ('waiting', _WHOLE),  # whether it is too likely a part of a neighbour to be confirmed
         *_fields(_REAL, 'together_s', 'drift_x', 'drift_y'),
     ],
     align=True,
