@@ -7,7 +7,7 @@ from uw_segmentation.methods.gsm.spatial.labelling import EVIDENCE_PER_LOG_ODDS
 torch = pytest.importorskip('torch', reason='needs PyTorch: pip install ".[train]"')
 
 from uw_segmentation.training.evidence.export import to_onnx  # noqa: E402
-from uw_segmentation.training.evidence.fitting import train  # noqa: E402
+from uw_segmentation.training.evidence.fitting import plan, train  # noqa: E402
 from uw_segmentation.training.evidence.unet import BYTE_STEP, UNet  # noqa: E402
 
 
@@ -23,8 +23,9 @@ def test_the_exported_model_gives_the_networks_odds():
 
 def test_training_learns_and_resumes(classed_photographs, tmp_path, capsys):
     out = tmp_path / 'evidence.onnx'
-    for rounds in (1, 2):
-        train(classed_photographs, out, rounds, clips=1, steps=12, seed=0)
+    rounds = plan(1, clips=1, steps=2, last_clips=1)
+    for count in (1, 2):
+        train(classed_photographs, out, rounds[:count], seed=0)
     lines = capsys.readouterr().out.splitlines()
     assert [line.split(':')[0] for line in lines] == ['round 1 of 1', 'round 2 of 2']
     trained = torch.load(out.with_suffix('.checkpoint'))[1][0]['stem.weight']

@@ -20,7 +20,6 @@ from .unet import BYTE_STEP
 
 # In the truth, an animal that rests stays foreground.
 _SETTINGS = GsmSettings(rest_time=3600, spatial='none')
-_SAMPLED_SHARE = 0.3
 _CROP_HEIGHT, _CROP_WIDTH = 96, 128
 # A crop may reach this far into the padding that the network gets on the right and below.
 _PADDING = 8
@@ -45,7 +44,7 @@ class Experience:
     def use_network(self, model: bytes) -> None:
         self._network = _Watched(model)
 
-    def play(self, clip: Clip) -> float:
+    def play(self, clip: Clip, sampled_share: float) -> float:
         """Return the F1 that the network reached."""
         method, nothing = Gsm(_SETTINGS, self._network), read_only(np.zeros_like(clip.truths[0]))
         hits = sizes = 1
@@ -53,7 +52,7 @@ class Experience:
             self._network.shown = None
             frame = WorkingFrame(image, 1 / clip.frame_rate, nothing, *exposure(image, nothing), lambda same: same)
             found = method.segment(frame).mask > 0
-            if index and self._network.shown and self._random.random() < _SAMPLED_SHARE:
+            if index and self._network.shown and self._random.random() < sampled_share:
                 self._keep(*self._network.shown, truth)
             method.learn()
             true = (truth > FULL_COVER // 2) & (truth != NOT_SCORED)
