@@ -14,7 +14,8 @@ STORED = Path(__file__).parent / 'version_2'
 
 def test_it_resumes_elsewhere_with_its_counts_verdicts_and_excerpts(tmp_path, capsys):
     shutil.copytree(STORED, tmp_path, dirs_exist_ok=True)
-    assert uw_seg('run', tmp_path / 'dives', '--method', 'mog2', '--out', tmp_path / 'single') == 0
+    as_stored = '--method', 'mog2', '--track-score', 0.7
+    assert uw_seg('run', tmp_path / 'dives', *as_stored, '--out', tmp_path / 'single') == 0
     assert 'skipped' in capsys.readouterr().out
     for table in ('events.csv', 'tracks.csv'):
         for old, new in zip(rows_of(STORED / 'single' / table), rows_of(tmp_path / 'single' / table), strict=True):

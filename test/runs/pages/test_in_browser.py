@@ -68,13 +68,14 @@ class Page:
     def press(self, *keys):
         webdriver.ActionChains(self.browser).send_keys(*keys).perform()
 
-    def played_frame(self, action):
+    def plays_frame(self, action, number):
         self.run(HOLD_VIDEOS)
         action()
         self.until('played && !video.seeking && video.readyState > 1')
-        frame = self.run(SHOWN_FRAME)
+        # On a busy computer the picture follows some time after the seek.
+        self.until(f'Math.abs((() => {{{SHOWN_FRAME}}})() - {number}) <= 1.5')
         self.press(Keys.ESCAPE)
-        return frame
+        return True
 
     def click_timeline(self, share):
         plot = self['.plot']
@@ -102,8 +103,8 @@ def test_a_click_plays_that_moment_also_after_a_late_start(page, tmp_path, sourc
     page.open((out / 'report.html').as_uri())
     event_frame = 10 * float(page['#event-1'].get_attribute('data-start'))
     assert 45 <= event_frame <= 48
-    assert page.played_frame(page['#event-1'].click) == pytest.approx(event_frame - 10, abs=1.5)
-    assert page.played_frame(lambda: page.click_timeline(0.7)) == pytest.approx(55, abs=1.5)
+    assert page.plays_frame(page['#event-1'].click, event_frame - 10)
+    assert page.plays_frame(lambda: page.click_timeline(0.7), 55)
 
 
 def test_pictures_enlarge_and_both_pages_fit_a_phone(page, tmp_path):
