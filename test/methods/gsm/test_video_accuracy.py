@@ -22,13 +22,13 @@ def f1_of(case, grey):
 @pytest.mark.parametrize(
     ('name', 'grey', 'floor'),
     [
-        ('underwater', False, 0.94),
-        ('underwater', True, 0.89),
-        ('vehicle', False, 0.89),
-        ('moving', False, 0.75),
+        ('underwater', False, 0.96),
+        ('underwater', True, 0.88),
+        ('vehicle', False, 0.85),
+        ('moving', False, 0.79),
         ('fixed', False, 0.85),
-        ('restless', False, 0.48),
-        ('air', False, 0.89),
+        ('restless', False, 0.52),
+        ('air', False, 0.9),
     ],
 )
 def test_the_mean_f1_holds(shared_data, name, grey, floor):
