@@ -123,6 +123,8 @@ ip netns add shore
 ip link add tether type veth peer name tether netns shore
 ip address add 192.168.2.2/24 dev tether; ip link set tether up
 ip -n shore address add 192.168.2.1/24 dev tether; ip -n shore link set tether up; ip -n shore link set lo up
+# A link takes up to a second to run, and Fast DDS uses only those that run when it starts.
+until ip link show tether | grep -q 'state UP' && ip -n shore link show tether | grep -q 'state UP'; do sleep 0.1; done
 mount -o remount,size=256m /dev/shm
 unset ROS_AUTOMATIC_DISCOVERY_RANGE ROS_LOCALHOST_ONLY {' '.join(transport.PROFILE_VARIABLES)}
 alone='env ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_LOCALHOST_ONLY=1'
