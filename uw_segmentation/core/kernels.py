@@ -37,6 +37,8 @@ def _without_coverage() -> Iterator[None]:
 with contextlib.nullcontext() if os.environ.get('NUMBA_JIT_COVERAGE') else _without_coverage():
     import numba
 
+    from .compiler import Compiler
+
 Function = TypeVar('Function', bound=Callable[..., Any])
 Array = TypeVar('Array', bound=NDArray[Any])
 
@@ -48,7 +50,7 @@ _OPENCV_DEFAULT_THREADS = -1
 
 def kernel(function: Function) -> Function:
     """Compile on first call, and cache on disk. A kernel and its callees must share a file."""
-    compiler = numba.njit(cache=True, **_OPTIONS)
+    compiler = numba.njit(cache=True, no_cfunc_wrapper=True, pipeline_class=Compiler, **_OPTIONS)
     try:
         return cast(Function, compiler(function))
     except RuntimeError:
