@@ -86,8 +86,7 @@ class Segmenter:
         frame = frame if isinstance(frame, PlanarFrame) else read_only(checked_frame(frame))
         working = self._shrink(frame, self._advance(frame.shape, stamp_ns))
         watch.lap('shrink')
-        is_cut = self._cuts.is_cut(working.raw)
-        found = self._segment(working, is_cut)
+        found = self._segment(working)
         watch.lap('segment')
         mask = self._upsample(found.mask, working, frame)
         watch.lap('upsample')
@@ -100,7 +99,7 @@ class Segmenter:
         watch.lap('color')
         regions = measure(mask, self.settings.min_area or default_min_area(mask.size))
         watch.lap('measure')
-        sightings = self._tracker.update(working, found, is_cut, regions.runs, self._factor, self.settings)
+        sightings = self._tracker.update(working, found, working.is_cut, regions.runs, self._factor, self.settings)
         watch.lap('track')
         return self._result(mask, found, regions, sightings, color, watch)
 
@@ -160,14 +159,15 @@ class Segmenter:
         small = read_only(as_bgr(small))
         ignored = self._ignore.at(*small.shape[:2])
         self._correction.observe(small, dt)
-        return WorkingFrame(small, dt, ignored, *exposure(small, ignored), self._correct_working)
+        is_cut = self._cuts.is_cut(small)
+        return WorkingFrame(small, dt, ignored, *exposure(small, ignored), self._correct_working, is_cut)
 
     def _correct_working(self, small: Image) -> Image:
         return read_only(self._correction.apply(small))
 
-    def _segment(self, working: WorkingFrame, is_cut: bool) -> Segmentation:
+    def _segment(self, working: WorkingFrame) -> Segmentation:
         found = self._algorithm.segment(working)
-        loss = self._visibility.observe(working.raw, working.ignored, working.dt, is_cut)
+        loss = self._visibility.observe(working.raw, working.ignored, working.dt, working.is_cut)
         if not working.validity:  # a camera that cannot see is the first thing to report
             found.validity = working.validity
         elif loss is Loss.FADED or (loss is Loss.COVERED and not _is_covered(found.mask, working.ignored)):

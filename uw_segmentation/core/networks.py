@@ -26,10 +26,16 @@ _ERRORS_ONLY = 3
 _sessions_with_threads: weakref.WeakSet[Session] = weakref.WeakSet()
 
 
-def open_network(model: bytes, threads: int = 1, weights: Mapping[str, NDArray[np.float32]] | None = None) -> Session:
+def open_network(
+    model: bytes,
+    threads: int = 1,
+    weights: Mapping[str, NDArray[np.float32]] | None = None,
+    sizes: Mapping[str, int] | None = None,
+) -> Session:
     """A session on the CPU that uses `threads` threads, counting its caller's.
 
-    `weights` supplies, by name, the tensors that the model declares as external data.
+    `weights` supplies, by name, the tensors that the model declares as external data. `sizes` fixes its named
+    dimensions, so that what depends on them alone is worked out once.
 
     Threads can share a session. A forked child can use one too, though only on its own thread.
     """
@@ -38,6 +44,8 @@ def open_network(model: bytes, threads: int = 1, weights: Mapping[str, NDArray[n
     options.log_severity_level = _ERRORS_ONLY
     # Idle threads would otherwise burn a core between frames.
     options.add_session_config_entry('session.intra_op.allow_spinning', '0')
+    for name, size in (sizes or {}).items():
+        options.add_free_dimension_override_by_name(name, size)
     if weights:
         tensors = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in weights.values()]
         options.add_external_initializers(list(weights), tensors)

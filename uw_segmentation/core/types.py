@@ -45,6 +45,8 @@ class WorkingFrame:
     validity: Validity
     """What the picture alone tells: whether the camera can see."""
     correct: Callable[[Image], Image]
+    is_cut: bool = False
+    """Whether the whole picture changed at once since the previous frame."""
 
     @cached_property
     def corrected(self) -> Image:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.kernels import in_bands, inlined, kernel, read_only
 from ..core.types import Image
+from .resampling import sampled_rows
 
 # FFmpeg's fixed point: samples are shifted up 3 bits, gains have 13 bits of fraction, and 16 bits are dropped.
 _SAMPLE_SHIFT, _GAIN_ONE, _PRODUCT_SHIFT = 3, 1 << 13, 16
@@ -66,8 +67,9 @@ class PlanarFrame:
         if factor == 1:
             return self.region(0, 0, width, height)
         small = np.empty((-(-height // factor), -(-width // factor), 3), np.uint8)
-        work = height * width // _CHEAPER_THAN_A_MODEL
-        in_bands(_shrink, len(small), work, threads, y.view('<u2'), u, v, width, self._gains, factor, small)
+        sampled = sampled_rows(factor)
+        work = len(small) * len(sampled) * width // _CHEAPER_THAN_A_MODEL
+        in_bands(_shrink, len(small), work, threads, y.view('<u2'), u, v, width, self._gains, factor, sampled, small)
         return small
 
     def along_outline(self, mask: Image, factor: int) -> Image:
@@ -165,6 +167,7 @@ def _shrink(
     width: int,
     gains: NDArray[np.int16],
     factor: int,
+    sampled: NDArray[np.int64],
     small: Image,
 ) -> None:
     """Fill rows `first` to `end` of `small`. The two pixels of a pair share a chroma sample, and are summed apart."""
@@ -177,11 +180,11 @@ def _shrink(
     left_blue, left_green, left_red = sums[0], sums[1], sums[2]
     right_blue, right_green, right_red = sums[3], sums[4], sums[5]
     both, runs = np.zeros(padded_pairs + factor, np.int32), np.empty(padded_pairs, np.int32)
-    scale, whole_pairs = np.float32(1 / factor**2), factor // 2
+    scale, whole_pairs = np.float32(1 / (factor * len(sampled))), factor // 2
     for block_row in range(first, end):
         sums[:] = 0
-        for source in range(block_row * factor, (block_row + 1) * factor):
-            row = min(source, len(y_pairs) - 1)
+        for offset in sampled:
+            row = min(block_row * factor + offset, len(y_pairs) - 1)
             lumas, us, vs = y_pairs[row], u[row >> 1], v[row >> 1]
             for i in range(pairs):
                 left, right = _scaled(lumas[i] & 255, black, luma_gain[i]), _scaled(lumas[i] >> 8, black, luma_gain[i])

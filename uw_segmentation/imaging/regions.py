@@ -87,7 +87,10 @@ def _find_runs(mask: Image) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     count = 0
     for y in range(height):
         first, end = y * width, (y + 1) * width
-        i, inside = first, 0
+        row, anything = mask[y], np.uint8(0)
+        for x in range(width):  # this vectorises, so that an empty row costs next to nothing
+            anything = max(anything, row[x])
+        i, inside = first if anything else end, 0
         while i < end:
             if i & 7 == 0:  # skip eight pixels at a time while they continue the run, or the gap
                 word, last_word = i >> 3, end >> 3

@@ -4,6 +4,8 @@ A frame goes in and comes out shrunken; a working mask goes in and comes out at 
 of input pixels that one working pixel stands for.
 """
 
+import functools
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +13,9 @@ from numpy.typing import NDArray
 from ..core.kernels import in_bands, inlined, kernel
 from ..core.types import Image
 
-# A block's column sums must fit 16 bits.
-_LARGEST_FACTOR = 256
+# The sum of a block's samples must fit 16 bits.
+_LARGEST_FACTOR = _MOST_SAMPLES = 256
+_LEAST_SAMPLED_FACTOR, _SAMPLED_ROWS = 8, 4
 # Colours closer than about this (squared distance in levels) say little about which side a pixel is on.
 _COLOR_NOISE = 150.0
 # Both kernels spend about this many times less on a pixel than a model does.
@@ -28,17 +31,24 @@ def shrink_factor(height: int, width: int, working_size: int) -> int:
     return min(max(1, int(max(height, width) / working_size + 0.5)), _LARGEST_FACTOR) if working_size else 1
 
 
+@functools.cache
+def sampled_rows(factor: int) -> NDArray[np.int64]:
+    """The rows of a block that count in its mean. Reading a large frame whole would take longer than segmenting it."""
+    count = factor if factor < _LEAST_SAMPLED_FACTOR else min(_SAMPLED_ROWS, _MOST_SAMPLES // factor)
+    return (2 * np.arange(count, dtype=np.int64) + 1) * factor // (2 * count)
+
+
 def shrink(frame: Image, factor: int, threads: int) -> Image:
-    """The mean of each block of a read-only frame. Blocks that overhang repeat the last row or column."""
+    """The mean of each block's `sampled_rows` in a read-only frame. Blocks that overhang repeat the last pixels."""
     if factor == 1:
         return frame
     height, width = frame.shape[:2]
     if factor == 2 and not (height % 2 or width % 2):  # the one case that OpenCV vectorises
         return cv2.resize(frame, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
     small = np.empty((-(-height // factor), -(-width // factor), *frame.shape[2:]), np.uint8)
-    rows = small.reshape(len(small), -1)
-    work = height * width // _CHEAPER_THAN_A_MODEL
-    in_bands(_shrink, len(small), work, threads, frame.reshape(height, -1), width, factor, rows)
+    sampled, rows = sampled_rows(factor), small.reshape(len(small), -1)
+    work = len(small) * len(sampled) * width // _CHEAPER_THAN_A_MODEL
+    in_bands(_shrink, len(small), work, threads, frame.reshape(height, -1), width, factor, sampled, rows)
     return small
 
 
@@ -58,40 +68,41 @@ def upsample(mask: Image, small: Image, frame: Image, factor: int, threads: int)
 
 
 @kernel
-def _shrink(first: int, end: int, frame: Image, width: int, factor: int, small: Image) -> None:
+def _shrink(
+    first: int, end: int, frame: Image, width: int, factor: int, sampled: NDArray[np.int64], small: Image
+) -> None:
     """Fill rows `first` to `end` of `small`. Both arrays hold a row's channels side by side."""
     height, length = frame.shape
     channels = length // width
-    stride = factor * channels
-    padded = small.shape[1] * factor
-    columns = np.empty(padded + stride, np.uint16)
-    blocks = np.empty(padded, np.uint32)
-    means = np.empty(padded + 1, np.uint8)
-    scale = np.float32(1 / factor**2)
+    stride, padded = factor * channels, small.shape[1] * factor
+    columns, blocks = np.empty(padded + stride, np.uint16), np.empty(padded, np.uint16)
+    totals, scale = np.empty(small.shape[1] + 2, np.uint16), np.float32(1 / (factor * len(sampled)))
     for y in range(first, end):
         # Whole rows are added at each offset, then the wanted sums picked: more additions, but they vectorise.
-        columns[:] = 0
-        for source in range(y * factor, (y + 1) * factor):
-            row = frame[min(source, height - 1)]
+        for i in range(length):
+            columns[i] = 0
+        for offset in sampled:
+            row = frame[min(y * factor + offset, height - 1)]
             for i in range(length):
                 columns[i] += row[i]
         for i in range(length, padded):
             columns[i] = columns[i - channels]
-        blocks[:] = 0
-        for offset in range(0, stride, channels):
+        for i in range(padded):
+            blocks[i] = columns[i]
+        for offset in range(channels, stride, channels):
             shifted = columns[offset:]
             for i in range(padded):
                 blocks[i] += shifted[i]
-        for i in range(padded):
-            means[i] = np.int32(np.float32(np.int32(blocks[i])) * scale + np.float32(0.5))
         out = small[y]
         if channels == 3:
             for x in range(len(out) // 3):
                 for channel in range(3):
-                    out[np.uint64(3 * x + channel)] = means[np.uint64(stride * x + channel)]
+                    totals[np.uint64(3 * x + channel)] = blocks[np.uint64(stride * x + channel)]
         else:
             for x in range(len(out)):
-                out[x] = means[np.uint64(stride * x)]
+                totals[x] = blocks[np.uint64(stride * x)]
+        for i in range(len(out)):
+            out[i] = np.int32(np.float32(np.int32(totals[i])) * scale + np.float32(0.5))
 
 
 @inlined
