@@ -2,7 +2,8 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ import numpy as np
 from .core.clock import Clock
 from .core.kernels import read_only
 from .core.motion import MOTION_METRICS
+from .core.parallel_compiling import compile_in_parallel
 from .core.parameters import declared, differences, resolve, revised
 from .core.result import Result
 from .core.stopwatch import Stopwatch
@@ -31,6 +33,9 @@ from .tracking.tracker import Sightings, Tracker
 
 # A mask with this share of foreground reports whatever covers the lens, and so does not call the view clear.
 _COVER_SHARE = 0.5
+_WARM_UP_WIDTH, _WARM_UP_FACTOR = 192, 3
+# This method has no kernels of its own, and so is the cheapest way to those that all methods share.
+_NO_KERNELS = 'otsu'
 
 
 def create(method: str = 'gsm', **parameters: Any) -> 'Segmenter':
@@ -214,21 +219,42 @@ def warm_up(method: str, settings: PipelineSettings | None = None) -> None:
     Our methods run with each choice of each parameter. A user's own runs with `settings` alone, since it may need a
     file to start, be slow to build, or offer a choice that this computer lacks.
     """
-    tracker.warm_up()
-    ground = np.random.default_rng(0).integers(256, size=(18, 26, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
-    width, pans = 192, (0, 0, 3, 6)
-    ours = method if method in METHODS else 'otsu'  # the cheapest way to the kernels that all methods share
-    segmenters = [
-        create(ours, **{'threads': 1, 'working_size': width // 3, name: choice})
-        for name, declaration in declared(METHODS[ours].settings).items()
-        for choice in declaration.choices
-    ]
+    ours = method if method in METHODS else _NO_KERNELS
+    compile_in_parallel([partial(_warm_up_algorithm, ours), _warm_up_stages, tracker.warm_up])
+    segmenters = [create(ours, **parameters) for parameters in _each_choice(ours)]
     if method not in METHODS:
         segmenters.append(Segmenter(method, settings) if settings else create(method))
-    for segmenter, picture in itertools.product(segmenters, (ground, ground[..., 0])):
-        for left in pans:
-            frame = picture[:, left : left + width]
-            segmenter.process(frame)
+    for segmenter, grey in itertools.product(segmenters, (False, True)):
+        for frame in _panning():
+            segmenter.process(frame[..., 0] if grey else frame)
         segmenter.corrected(frame)
         segmenter.confidence()
         segmenter.background()
+
+
+def _each_choice(method: str) -> Iterator[dict[str, Any]]:
+    for name, declaration in declared(METHODS[method].settings).items():
+        for choice in declaration.choices:
+            yield {'threads': 1, 'working_size': _WARM_UP_WIDTH // _WARM_UP_FACTOR, name: choice}
+
+
+def _panning() -> list[Image]:
+    ground = np.random.default_rng(0).integers(256, size=(18, 26, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
+    return [read_only(ground[:, left : left + _WARM_UP_WIDTH]) for left in (0, 0, 3, 6)]
+
+
+def _warm_up_algorithm(method: str) -> None:
+    """Without the pipeline, whose kernels another process may be compiling."""
+    pictures = [read_only(frame[::_WARM_UP_FACTOR, ::_WARM_UP_FACTOR]) for frame in _panning()]
+    nothing = read_only(np.zeros(pictures[0].shape[:2], np.uint8))
+    for parameters in _each_choice(method):
+        algorithm = METHODS[method].build(resolve(METHODS[method].settings, parameters))
+        for picture in pictures:
+            algorithm.segment(WorkingFrame(picture, 1 / 30, nothing, 128.0, Validity.VALID, read_only))
+            algorithm.learn()
+
+
+def _warm_up_stages() -> None:
+    """The pipeline without the tracker, which rests while the camera is blacked out."""
+    segmenter = create(_NO_KERNELS, threads=1, working_size=_WARM_UP_WIDTH // _WARM_UP_FACTOR)
+    segmenter.process(np.zeros_like(_panning()[0]))

@@ -5,11 +5,13 @@ In a kernel, `min` and `max` take two or more numbers, and `np.empty` and `np.ze
 
 import gc
 import operator
+import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar
 
 import numpy as np
-from numba.core import cgutils, ir, types
+from numba.core import cgutils, event, ir, types
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.ir_utils import get_definition, guard
@@ -166,3 +168,20 @@ class Compiler(CompilerBase):
         finally:
             if collecting:
                 gc.enable()
+
+
+class _OnCompile(event.Listener):
+    def __init__(self, callback: Callable[[], None]) -> None:
+        self._callback, self._thread = callback, threading.get_ident()
+
+    def on_start(self, _event: Any) -> None:
+        if threading.get_ident() == self._thread:
+            self._callback()
+
+    def on_end(self, _event: Any) -> None:
+        pass
+
+
+def on_compile(callback: Callable[[], None]) -> AbstractContextManager[object]:
+    """Within it, `callback` is called whenever this thread starts to compile a kernel that the cache lacks."""
+    return event.install_listener('numba:compile', _OnCompile(callback))

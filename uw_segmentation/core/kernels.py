@@ -38,6 +38,7 @@ with contextlib.nullcontext() if os.environ.get('NUMBA_JIT_COVERAGE') else _with
     import numba
 
     from .compiler import Compiler
+    from .compiler import on_compile as on_compile
 
 Function = TypeVar('Function', bound=Callable[..., Any])
 Array = TypeVar('Array', bound=NDArray[Any])
