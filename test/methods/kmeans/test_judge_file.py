@@ -15,7 +15,7 @@ def test_the_shipped_judge_is_small_plain_data_with_its_credit():
 
 
 def test_the_judge_parameter_takes_a_file_and_notices_a_rewritten_one(tmp_path):
-    path, weights = tmp_path / 'my judge', load_judge('fitted').weights
+    path, weights = tmp_path / 'my judge', load_judge('fitted').networks.weights
     save_judge(path, weights, '')
     assert not uw.create('kmeans', judge=path).process(WATER).mask.any()
     alarmist = np.zeros_like(weights['tile_out'])

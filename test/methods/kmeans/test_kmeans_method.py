@@ -112,3 +112,13 @@ def test_a_repeated_picture_a_cut_and_a_reset_all_give_the_mask_of_the_picture_a
     segmenter.process(noisy(scene.image, 5))
     segmenter.reset()
     np.testing.assert_array_equal(segmenter.process(scene.image).mask, alone)
+
+
+@pytest.mark.parametrize('border', [0, 40])
+def test_photographs_of_the_same_water_do_not_affect_each_other(border):
+    """They share their water, its gradient and perhaps black bars, which is too much for a cut between them to show."""
+    segmenter = uw.create('kmeans')
+    for seed in range(8):
+        picture = (DemoScene(320, 180, seed=seed).frame(7 * seed).image * 0.3 + 80).astype(np.uint8)
+        picture = cv2.copyMakeBorder(picture, border, border, 0, 0, cv2.BORDER_CONSTANT)
+        np.testing.assert_array_equal(segmenter.process(picture).mask, mask_of(picture))

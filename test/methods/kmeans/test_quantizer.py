@@ -51,3 +51,9 @@ def test_centroids_start_at_the_means_between_valleys():
 @pytest.mark.parametrize('value', [0, 90, 255])
 def test_a_flat_picture_has_one_level(value, radius):
     assert quantize(histogram(np.full((3, 3), value, np.uint8)), radius).centroids.tolist() == [value]
+
+
+@pytest.mark.parametrize('shape', [(1, 1), (3, 5), (40, 64)])
+def test_the_histogram_counts_every_pixel(shape):
+    grey = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    np.testing.assert_array_equal(histogram(grey[:, ::-1]), np.bincount(grey.ravel(), minlength=256))

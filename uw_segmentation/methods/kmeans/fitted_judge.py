@@ -6,36 +6,46 @@ crosses it, a second network labels each grey level within it.
 
 from dataclasses import dataclass
 
-from ...core.kernels import kernel
-from .level_cues import Indices, level_groups
+import cv2
+
+from ...core.types import Image
+from .level_cues import LevelGroups, level_groups
 from .network import Networks
 from .quantizer import Levels
-from .tile_cues import Floats, tile_cues
+from .tile_cues import Floats, Tiles, describe_tiles
 from .view import View
 
-# The log-odds of 90%. Fitting also learns from surer tiles, but judging their levels hardly ever changes a label.
-_SURE_ODDS = 2.2
+SMOOTHING_SIDE = 5
+"""The pixels across the Gaussian blur of the log-odds, which removes single stray pixels from the mask."""
 
 
 @dataclass(frozen=True)
-class ForegroundOdds:
-    """Log-odds of foreground."""
+class Verdict:
+    """What a judge makes of a view. The odds are log-odds of foreground."""
 
-    of_tiles: Floats
-    of_pixels: Floats
-
-
-def judge(networks: Networks, view: View, levels: Levels) -> ForegroundOdds:
-    cues, tile_colors = tile_cues(view)
-    tile_odds = networks.tile_odds(cues)
-    groups = level_groups(view, levels, tile_colors, tile_odds, _SURE_ODDS)
-    corrections = networks.level_corrections(groups.cues)
-    _add_corrections(groups.pixel_odds.ravel(), groups.group_of_pixel.ravel(), corrections)
-    return ForegroundOdds(tile_odds, groups.pixel_odds)
+    tile_colors: Image
+    tile_odds: Floats
+    pixel_odds: Floats
 
 
-@kernel
-def _add_corrections(pixel_odds: Floats, group_of_pixel: Indices, corrections: Floats) -> None:
-    for pixel, group in enumerate(group_of_pixel):
-        if group >= 0:
-            pixel_odds[pixel] += corrections[group]
+@dataclass(frozen=True)
+class Judge:
+    """The defaults are the rules under which judges are fitted today."""
+
+    networks: Networks
+    least_gradient: float = 2.5
+    """A flatter tile holds no outline. Its levels divide smooth water at random, so they are not judged."""
+    least_evidence: float = 60.0
+    """What a region of the mask needs to stay: the sum of its margins, in log-odds × pixels of the view."""
+
+    def groups(self, view: View, levels: Levels) -> tuple[Tiles, Floats, LevelGroups]:
+        """The first half of the work: the tiles, their log-odds, and the groups that are left to the level network."""
+        tiles = describe_tiles(view)
+        tile_odds = self.networks.tile_odds(tiles.cues)
+        return tiles, tile_odds, level_groups(view, levels, tiles, tile_odds, self.least_gradient)
+
+    def verdict(self, view: View, levels: Levels) -> Verdict:
+        tiles, tile_odds, groups = self.groups(view, levels)
+        groups.add(self.networks.level_corrections(groups.cues), groups.pixel_odds)
+        smoothed = cv2.GaussianBlur(groups.pixel_odds, (SMOOTHING_SIDE, SMOOTHING_SIDE), 0)
+        return Verdict(tiles.colors, tile_odds, smoothed)

@@ -4,29 +4,29 @@ K-means divides the grey values into levels. A *judge*, the paper's word for a c
 """
 
 import math
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.kernels import read_only
-from ...core.types import Image, Segmentation, WorkingFrame, confidence_from_odds
-from ...imaging.cuts import CutDetector
+from ...core.types import Confidence, Image, Segmentation, WorkingFrame, confidence_from_odds
 from ..algorithm import Algorithm
-from .fitted_judge import judge
+from .fitted_judge import Judge, Verdict
 from .judge_file import load_judge
-from .network import Networks
 from .paper_judge import paper_mask
 from .quantizer import histogram, quantize
 from .settings import KmeansSettings
-from .steadiness import TemporalFilter
+from .specks import remove_specks
+from .steadiness import TemporalFilter, is_same_scene
+from .tile_cues import Floats
 from .view import View
 
 # If a smaller share of the tiles looks like water, they are taken for plain spots on a frame full of foreground.
 _MIN_WATER_SHARE = 0.01
 # In such a frame, every pixel's log-odds exceed the threshold by at least this.
 _NO_WATER_MARGIN = 1
-# The Gaussian blur of the log-odds, in pixels of the view, which removes single stray pixels from the mask.
-_SMOOTHING_WINDOW = (5, 5)
 
 
 class ImprovedKmeans(Algorithm[KmeansSettings]):
@@ -34,17 +34,17 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
     RELEARN = ('judge',)
 
     def __init__(self, settings: KmeansSettings) -> None:
-        self._networks = None if settings.judge == 'paper' else load_judge(settings.judge)
-        self._cuts = CutDetector()
+        self._judge = None if settings.judge == 'paper' else load_judge(settings.judge)
         super().__init__(settings)
 
     def reset(self) -> None:
         self._filter: TemporalFilter | None = None
+        self._tile_colors: Image | None = None
 
     def segment(self, frame: WorkingFrame) -> Segmentation:
-        if self._networks is None:
+        if self._judge is None:
             return self._with_paper_judge(frame.corrected)
-        return self._with_fitted_judge(self._networks, frame)
+        return self._with_fitted_judge(self._judge, frame)
 
     def _with_paper_judge(self, image: Image) -> Segmentation:
         grey = read_only(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
@@ -52,20 +52,33 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
         levels = quantize(counts, self.settings.histogram_radius)
         return Segmentation(paper_mask(image, grey, counts, levels, self.settings), {'k': len(levels)})
 
-    def _with_fitted_judge(self, networks: Networks, frame: WorkingFrame) -> Segmentation:
+    def _with_fitted_judge(self, judge: Judge, frame: WorkingFrame) -> Segmentation:
         settings = self.settings
         view = View.of(frame.raw)  # correction would take away a cue: the water's colour
         levels = quantize(histogram(view.grey), settings.histogram_radius)
-        odds = judge(networks, view, levels)
+        verdict = judge.verdict(view, levels)
+
         threshold_odds = math.log(settings.threshold / (1 - settings.threshold))
-        smoothed = cv2.GaussianBlur(odds.of_pixels, _SMOOTHING_WINDOW, 0)
-        margin = cv2.resize(smoothed, frame.raw.shape[1::-1]) - threshold_odds  # positive in the foreground
-        if np.mean(odds.of_tiles < threshold_odds) < _MIN_WATER_SHARE:
-            np.maximum(margin, _NO_WATER_MARGIN, out=margin)
-        grey = cv2.cvtColor(frame.raw, cv2.COLOR_BGR2GRAY)
-        if self._cuts.is_cut(frame.raw) or self._filter is None or not settings.steadiness:
-            self._filter = TemporalFilter(margin, grey)
-        else:
-            margin = self._filter.filtered(margin, grey, frame.dt, settings.steadiness)
-        mask = (margin > 0) * np.uint8(255)
-        return Segmentation(mask, {'k': len(levels)}, confidence=lambda: confidence_from_odds(margin))
+        odds = _at_size_of(frame.raw, verdict.pixel_odds)
+        if np.count_nonzero(verdict.tile_odds < threshold_odds) < _MIN_WATER_SHARE * verdict.tile_odds.size:
+            np.maximum(odds, threshold_odds + _NO_WATER_MARGIN, out=odds)
+        steady = self._filter = self._filter or TemporalFilter(odds.shape)
+        mask = steady.mask(odds, threshold_odds, _at_size_of(frame.raw, view.grey), self._decay(verdict, frame.dt))
+        remove_specks(mask, steady.margin, judge.least_evidence * mask.size / view.grey.size)
+        return Segmentation(mask, {'k': len(levels)}, confidence=lambda: _confidence(mask, steady.margin))
+
+    def _decay(self, verdict: Verdict, dt: float) -> float:
+        """The weight of the frames before, which is none unless this one shows the same scene."""
+        before, self._tile_colors = self._tile_colors, verdict.tile_colors
+        if before is None or not self.settings.steadiness or not is_same_scene(before, verdict.tile_colors):
+            return 0
+        return math.exp(-dt / self.settings.steadiness)
+
+
+def _at_size_of(frame: Image, plane: NDArray[Any]) -> NDArray[Any]:
+    return plane if plane.shape == frame.shape[:2] else cv2.resize(plane, frame.shape[1::-1])
+
+
+def _confidence(mask: Image, margin: Floats) -> Confidence:
+    """Where hysteresis or the removal of specks has overruled the margin, it counts for the label that was given."""
+    return confidence_from_odds(np.copysign(margin, mask - np.float32(1)))

@@ -5,17 +5,18 @@ It is K-means on grey values, with K and the starting centroids taken from the p
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.kernels import kernel
+from ...core.kernels import kernel, read_only
 from ...core.types import Image
 
 Counts = NDArray[np.int64]
 Centroids = NDArray[np.float64]
 
 GREY_VALUES = 256
+# Neighbouring pixels are often equal. Counted in separate tallies, they need not wait for each other.
+_TALLIES = 4
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,9 @@ class Levels:
 
 
 def histogram(grey: Image) -> Counts:
-    return cv2.calcHist([grey], [0], None, [GREY_VALUES], [0, GREY_VALUES]).ravel().astype(np.int64)
+    counts = np.zeros(GREY_VALUES, np.int64)
+    _count(read_only(grey).reshape(-1), np.zeros((_TALLIES, GREY_VALUES), np.int32), counts)
+    return counts
 
 
 def quantize(counts: Counts, blur_radius: int) -> Levels:
@@ -41,14 +44,8 @@ def quantize(counts: Counts, blur_radius: int) -> Levels:
 
 def starting_centroids(counts: Counts, blur_radius: int) -> Centroids:
     """The mean grey value between each two valleys of the box-blurred histogram (eq. 6-10)."""
-    blurred = np.convolve(counts, np.ones(2 * blur_radius + 1, np.int64))[blur_radius : blur_radius + GREY_VALUES]
-    slope = np.diff(blurred)
-    sloping = np.flatnonzero(slope)  # a plateau is part of the peak or valley around it
-    valleys = np.flatnonzero((slope[sloping[:-1]] < 0) & (slope[sloping[1:]] > 0))
-    # A level starts after each valley, and a flat valley is split in the middle.
-    starts = np.append(0, (sloping[valleys] + 1 + sloping[valleys + 1]) // 2 + 1)
-    pixels, total = np.add.reduceat(counts, starts), np.add.reduceat(counts * np.arange(GREY_VALUES), starts)
-    return total[pixels > 0] / pixels[pixels > 0]
+    centroids = np.empty(GREY_VALUES)
+    return centroids[: _find_peaks(counts, blur_radius, centroids)]
 
 
 def lloyd(counts: Counts, start: Centroids) -> Levels:
@@ -59,6 +56,43 @@ def lloyd(counts: Counts, start: Centroids) -> Levels:
     centroids, of_grey = start.copy(), np.zeros(GREY_VALUES, np.uint8)
     _iterate(counts, centroids, of_grey)
     return Levels(centroids, of_grey)
+
+
+@kernel
+def _count(pixels: Image, tallies: NDArray[np.int32], counts: Counts) -> None:
+    rounds = len(pixels) // _TALLIES
+    for turn in range(rounds):
+        for tally in range(_TALLIES):
+            tallies[tally, pixels[turn * _TALLIES + tally]] += 1
+    for pixel in range(rounds * _TALLIES, len(pixels)):
+        counts[pixels[pixel]] += 1
+    for tally in range(_TALLIES):
+        for grey in range(GREY_VALUES):
+            counts[grey] += tallies[tally, grey]
+
+
+@kernel
+def _find_peaks(counts: Counts, radius: int, centroids: Centroids) -> int:
+    """Fill the start of `centroids`, and return their number."""
+    found = start = 0
+    last_fall = -1  # the grey value after which the blurred histogram last fell, unless it has risen since
+    for grey in range(GREY_VALUES):
+        entering, leaving = grey + radius + 1, grey - radius
+        slope = (counts[entering] if entering < GREY_VALUES else 0) - (counts[leaving] if leaving >= 0 else 0)
+        is_last = grey + 1 == GREY_VALUES
+        if is_last or (slope > 0 and last_fall >= 0):
+            end = GREY_VALUES if is_last else (last_fall + 1 + grey) // 2 + 1  # a flat valley is split in the middle
+            pixels = total = 0
+            for value in range(start, end):
+                pixels += counts[value]
+                total += counts[value] * value
+            if pixels:
+                centroids[found] = total / pixels
+                found += 1
+            start = end
+        if slope:
+            last_fall = grey if slope < 0 else -1
+    return found
 
 
 @kernel

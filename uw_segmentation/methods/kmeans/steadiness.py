@@ -1,9 +1,7 @@
 """Keeps the fitted judge's mask from flickering, without letting it trail behind what moves.
 
-Each frame's log-odds and grey picture go in, and steadier log-odds come out. Zero is the threshold for foreground.
+Each frame's log-odds and grey picture go in, and a steadier mask comes out.
 """
-
-import math
 
 import cv2
 import numpy as np
@@ -18,40 +16,78 @@ _DENOISING_WINDOW = (3, 3)
 # The log-odds by which a still pixel must pass the threshold to change its label.
 _HYSTERESIS = 0.5
 
+# A detail is a step from one tile to the next, summed over the channels. One up to this size may be noise.
+_NOISE_STEP = 6
+# A detail is kept if it changes by less than noise and this share of its old and new sizes.
+_KEPT_CHANGE = 0.25
+# The next frame of a video keeps at least this many details for each that it changes.
+_KEPT_PER_CHANGED = 2
+
 
 class TemporalFilter:
-    """A moving average of each pixel's log-odds, with hysteresis, that restarts where the picture changes."""
+    """A moving average of each pixel's margin over the threshold, with hysteresis, that restarts where the picture
+    changes."""
 
-    def __init__(self, odds: Floats, grey: Image) -> None:
-        self._mean_odds = odds.copy()
-        self._mean_grey = _denoised(grey).astype(np.float32)
-        self._output = np.sign(odds)
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self.margin = np.zeros(shape, np.float32)
+        """The averages, in log-odds. They hold until the next frame."""
+        self._mean_grey = np.zeros(shape, np.float32)
+        self._labels = np.zeros(shape, np.uint8)
 
-    def filtered(self, odds: Floats, grey: Image, dt: float, time_constant: float) -> Floats:
-        """Take a frame `dt` seconds after the last."""
-        self._output = self._output.copy()  # the last result may still be in use
+    def mask(self, odds: Floats, threshold_odds: float, grey: Image, decay: float) -> Image:
+        """Take the next frame. `decay` is the weight of the past where nothing moves, and 0 starts afresh."""
         _update(
             odds.ravel(),
-            _denoised(grey).ravel(),
-            np.float32(math.exp(-dt / time_constant)),
-            self._mean_odds.ravel(),
+            np.float32(threshold_odds),
+            cv2.GaussianBlur(grey, _DENOISING_WINDOW, 0).ravel(),
+            np.float32(decay),
+            self.margin.ravel(),
             self._mean_grey.ravel(),
-            self._output.ravel(),
+            self._labels.ravel(),
         )
-        return self._output
-
-
-def _denoised(grey: Image) -> Image:
-    return cv2.GaussianBlur(grey, _DENOISING_WINDOW, 0)
+        return self._labels.copy()
 
 
 @kernel
-def _update(odds: Floats, grey: Image, decay: np.float32, mean_odds: Floats, mean_grey: Floats, output: Floats) -> None:
+def _update(
+    odds: Floats,
+    threshold: np.float32,
+    grey: Image,
+    decay: np.float32,
+    mean_margin: Floats,
+    mean_grey: Floats,
+    labels: Image,
+) -> None:
     for i in range(len(odds)):
-        value = np.float32(grey[i])
+        value, margin = np.float32(grey[i]), odds[i] - threshold
         change = abs(value - mean_grey[i])
         stillness = (np.float32(_MOTION_CHANGE) - change) / np.float32(_MOTION_CHANGE - _NOISE_CHANGE)
         past_weight = decay * min(max(stillness, np.float32(0)), np.float32(1))
         mean_grey[i] = value + past_weight * (mean_grey[i] - value)
-        mean_odds[i] = odds[i] + past_weight * (mean_odds[i] - odds[i])
-        output[i] = mean_odds[i] + past_weight * np.float32(_HYSTERESIS if output[i] > 0 else -_HYSTERESIS)
+        mean_margin[i] = margin + past_weight * (mean_margin[i] - margin)
+        leaning = past_weight * np.float32(_HYSTERESIS if labels[i] else -_HYSTERESIS)
+        labels[i] = 255 if mean_margin[i] + leaning > 0 else 0
+
+
+@kernel
+def is_same_scene(before: Image, after: Image) -> bool:
+    """Whether two grids of tile colours have their details in the same places, as frames of one video do.
+
+    Two photographs often share their water, its gradient and a border, so likeness alone proves nothing. The details
+    are counted, not summed, so that the strong edge of a border cannot outvote the rest.
+    """
+    rows, columns, channels = after.shape
+    kept = changed = 0
+    for row in range(rows):
+        for column in range(columns):
+            above, left = max(row - 1, 0), max(column - 1, 0)
+            old = new = 0
+            for channel in range(channels):
+                old += 2 * np.int64(before[row, column, channel]) - before[above, column, channel]
+                old -= before[row, left, channel]
+                new += 2 * np.int64(after[row, column, channel]) - after[above, column, channel]
+                new -= after[row, left, channel]
+            is_changed = abs(new - old) > _NOISE_STEP + _KEPT_CHANGE * (abs(old) + abs(new))
+            changed += is_changed
+            kept += not is_changed and min(abs(old), abs(new)) > _NOISE_STEP
+    return kept >= _KEPT_PER_CHANGED * changed
