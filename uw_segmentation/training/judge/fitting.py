@@ -1,118 +1,129 @@
 """Trains the judge's networks with PyTorch: labelled examples go in, and weights come out.
 
-Both networks learn by cross-entropy: the tile network on each tile's share of foreground, and the level network on
-the pixels of the tiles of which the tile network is unsure. No gradient passes from the second to the first.
+Both learn by cross-entropy. First the tile network learns each tile's share of foreground. Then the level network
+learns to correct the pixels of the tiles of which the first is unsure.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
-from tqdm import trange
+from torch.utils.data import DataLoader
+from tqdm import tqdm
 
 from ...core.kernels import core_count
-from ...core.types import Image
-from ...methods.kmeans.level_cues import NO_GROUP, SURE_ODDS, LevelGroups, level_groups
-from ...methods.kmeans.network import Weights
-from ...methods.kmeans.quantizer import histogram, quantize
-from ...methods.kmeans.tile_cues import Floats, tile_cues
-from ...methods.kmeans.view import View
-from .examples import Example
+from ...methods.kmeans.fitted_judge import SMOOTHING_SIDE, Judge
+from ...methods.kmeans.network import Networks, Weights
+from ..examples import Example
+from ..settings import FitSettings
+from .lessons import Lessons, LevelLessons, TileLessons
 from .networks import LevelNetwork, TileNetwork
-from .settings import FitSettings
-from .variations import Variations
 
-_BATCH_SIZE, _WARM_UP_STEPS = 16, 25
-_LEARNING_RATE, _FINE_TUNING_RATE = 0.01, 0.004
-_MOMENTUM, _WEIGHT_DECAY = 0.9, 0.1
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one network is trained."""
+
+    batch_size: int
+    echoes: int
+    """Steps for each new batch. Varying pictures costs more than learning from them, so batches are used again."""
+    learning_rate: float
+    decay: float
+    """How strongly each step pulls the weights back: to the judge that fitting goes on from, or else to zero."""
+
+
+# For the tile network and for the level network.
+_FROM_RANDOM = Recipe(48, echoes=5, learning_rate=0.01, decay=0.06), Recipe(8, echoes=5, learning_rate=0.04, decay=0.01)
+_GOING_ON = Recipe(16, echoes=1, learning_rate=0.002, decay=10), Recipe(8, echoes=1, learning_rate=0.004, decay=5)
+# Where the user sets no epochs. Going on, a few pictures get more passes, so that there are enough steps.
+_EPOCHS_FROM_RANDOM, _EPOCHS_GOING_ON, _LEAST_VARIATIONS = 200, 30, 1500
+_WARM_UP_SHARE, _MOMENTUM = 0.02, 0.9
 # Muon orthogonalises each update by Newton-Schulz iteration. With these coefficients that converges. PyTorch's own
 # stop short of it, to save time on large matrices, and the judge then learns more slowly.
 _NEWTON_SCHULZ_COEFFICIENTS, _NEWTON_SCHULZ_STEPS = (2.0, -1.5, 0.5), 10
-# The judge is to suit every likely `histogram_radius`.
-_HISTOGRAM_RADII = range(3, 11)
-_WHITE = 255
+_KEPT_BATCHES = 100
+# The level network is small. It gets this share of the tile network's batches, up to a limit.
+_LEVEL_SHARE, _MOST_LEVEL_BATCHES = 0.2, 600
 
 
 def fit(examples: Sequence[Example], start: Weights | None, settings: FitSettings) -> Weights:
     """Go on from `start`, or from random weights. This sets PyTorch's seed and threads for the whole process."""
-    torch.set_num_threads(min(settings.threads or core_count(), core_count()))
+    torch.set_num_threads(1)
     torch.manual_seed(settings.seed)
-    random = np.random.default_rng(settings.seed)
-    tile_network, level_network = TileNetwork(start), LevelNetwork(start)
+    tile_recipe, level_recipe = _GOING_ON if start else _FROM_RANDOM
+    usual_epochs = max(_EPOCHS_GOING_ON, _LEAST_VARIATIONS / len(examples)) if start else _EPOCHS_FROM_RANDOM
+    tiles, levels = TileNetwork(start).to(settings.device), LevelNetwork(start).to(settings.device)
 
-    order = np.concatenate([random.permutation(len(examples)) for _ in range(settings.epochs)])
-    steps = math.ceil(len(order) / _BATCH_SIZE)
+    count = math.ceil((settings.epochs or usual_epochs) * len(examples) / tile_recipe.batch_size)
+    lessons: Lessons = TileLessons(examples, count, tile_recipe.batch_size, settings.seed)
+    _train(tiles, _tile_odds, lessons, tile_recipe, bool(start), settings)
+
+    count = min(math.ceil(_LEVEL_SHARE * count), _MOST_LEVEL_BATCHES)
+    judge = Judge(Networks(tiles.weights() | levels.weights()))
+    lessons = LevelLessons(examples, count, level_recipe.batch_size, settings.seed, judge)
+    _train(levels, _pixel_odds, lessons, level_recipe, bool(start), settings)
+    return tiles.weights() | levels.weights()
+
+
+def _train(
+    network: nn.Module,
+    odds_of: Callable[..., Tensor],
+    lessons: Lessons,
+    recipe: Recipe,
+    stay_near: bool,
+    settings: FitSettings,
+) -> None:
+    matrices = list(network.parameters())
+    anchors = [matrix.detach().clone() if stay_near else torch.zeros_like(matrix) for matrix in matrices]
     optimizer = torch.optim.Muon(
-        [*tile_network.parameters(), *level_network.parameters()],
-        lr=_FINE_TUNING_RATE if start else _LEARNING_RATE,
+        matrices,
         momentum=_MOMENTUM,
-        weight_decay=_WEIGHT_DECAY,
+        weight_decay=0,
         ns_coefficients=_NEWTON_SCHULZ_COEFFICIENTS,
         ns_steps=_NEWTON_SCHULZ_STEPS,
     )
-    # The rate rises in a straight line while warming up, then falls in one to zero.
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimizer, lambda step: min((step + 1) / _WARM_UP_STEPS, 1 - step / steps)
-    )
-    variations = Variations(examples, random)
-    for step in trange(steps, desc='fitting', unit='step', delay=1, leave=False, disable=None):
-        batch = [variations.of(examples[index]) for index in order[step * _BATCH_SIZE : (step + 1) * _BATCH_SIZE]]
+    for progress, (*inputs, foreground, water) in _echoed(lessons, recipe.echoes, settings):
+        # The rate rises in a straight line while warming up, then falls in one to zero.
+        rate = optimizer.param_groups[0]['lr'] = recipe.learning_rate * min(progress / _WARM_UP_SHARE, 1 - progress)
+        odds = odds_of(network, *inputs)
         optimizer.zero_grad()
-        for alike in _by_shape(batch):
-            _loss(tile_network, level_network, alike, random).backward()
+        ((foreground + water) * functional.softplus(odds) - foreground * odds).sum().backward()
         optimizer.step()
-        schedule.step()
-    return tile_network.weights() | level_network.weights()
+        with torch.no_grad():
+            for matrix, anchor in zip(matrices, anchors, strict=True):
+                matrix.lerp_(anchor, rate * recipe.decay)
 
 
-def _by_shape(examples: Sequence[Example]) -> Iterable[list[Example]]:
-    """Only pictures of one shape fit in a tensor. Padding the others would change what the network sees of borders."""
-    of_shape = defaultdict(list)
-    for example in examples:
-        of_shape[example.truth.shape].append(example)
-    return of_shape.values()
+def _echoed(lessons: Lessons, echoes: int, settings: FitSettings) -> Iterator[tuple[float, list[Tensor]]]:
+    """Each new batch, followed by some recent ones. With each comes the share of the work that is done."""
+    workers = min(settings.threads or core_count(), core_count()) - 1
+    kept: deque[list[Tensor]] = deque(maxlen=_KEPT_BATCHES)
+    random = np.random.default_rng(settings.seed)
+    # Batches stay arrays on their way here. Tensors would come through shared memory, of which Docker has little.
+    loader = DataLoader(lessons, batch_size=None, num_workers=workers, collate_fn=tuple)
+    for number, batch in enumerate(tqdm(loader, desc='fitting', unit='batch', delay=1, leave=False, disable=None)):
+        kept.append([torch.from_numpy(array).to(settings.device) for array in batch])
+        for echo in range(echoes):
+            progress = (number + (echo + 0.5) / echoes) / len(lessons)
+            yield progress, kept[random.integers(len(kept)) if echo else -1]
 
 
-def _loss(
-    tile_network: TileNetwork, level_network: LevelNetwork, examples: Sequence[Example], random: np.random.Generator
-) -> Tensor:
-    """The sum of both networks' losses over examples of one shape."""
-    views = [View.of(example.image) for example in examples]
-    cues, tile_colors = zip(*map(tile_cues, views), strict=True)
-    batch = torch.from_numpy(np.stack(cues)).contiguous(memory_format=torch.channels_last)  # faster on a CPU
-    losses = []
-    for example, view, colors, tile_odds in zip(examples, views, tile_colors, tile_network(batch), strict=True):
-        levels = quantize(histogram(view.grey), random.choice(_HISTOGRAM_RADII))
-        groups = level_groups(view, levels, colors, tile_odds.detach().numpy(), SURE_ODDS)
-        losses += [_tile_loss(tile_odds, example), _level_loss(level_network, groups, example)]
-    return torch.stack(losses).sum()
+def _tile_odds(network: TileNetwork, cues: Tensor) -> Tensor:
+    odds: Tensor = network(cues.to(torch.float32, memory_format=torch.channels_last))  # faster on a CPU
+    return odds
 
 
-def _tile_loss(odds: Tensor, example: Example) -> Tensor:
-    truth, scored = (
-        cv2.resize(_shares(mask), odds.shape[::-1], interpolation=cv2.INTER_AREA)
-        for mask in (example.truth, example.scored)
-    )
-    return _cross_entropy(odds, truth, scored)
-
-
-def _level_loss(network: LevelNetwork, groups: LevelGroups, example: Example) -> Tensor:
-    judged = groups.group_of_pixel != NO_GROUP
-    corrections = network(torch.from_numpy(groups.cues))
-    of_pixels = corrections.index_select(0, torch.from_numpy(groups.group_of_pixel[judged]))
-    odds = torch.from_numpy(groups.pixel_odds[judged]) + of_pixels
-    return _cross_entropy(odds, _shares(example.truth[judged]), _shares(example.scored[judged]))
-
-
-def _shares(mask: Image) -> Floats:
-    return np.divide(mask, _WHITE, dtype=np.float32)
-
-
-def _cross_entropy(odds: Tensor, truth: Floats, scored: Floats) -> Tensor:
-    """Summed over tiles or pixels, given the share of each that is foreground, and the share that is scored at all."""
-    return (torch.from_numpy(scored) * functional.softplus(odds) - torch.from_numpy(truth) * odds).sum()
+def _pixel_odds(network: LevelNetwork, cues: Tensor, group_numbers: Tensor, tile_odds: Tensor) -> Tensor:
+    """As the judge gives them, smoothing included: that would wipe out a rope unless the network allowed for it."""
+    corrections = functional.pad(network(cues), (1, 0))
+    odds = tile_odds + corrections.index_select(0, group_numbers.ravel()).view_as(tile_odds)
+    pictures = len(odds)
+    taps = torch.from_numpy(cv2.getGaussianKernel(SMOOTHING_SIDE, 0)).to(odds)
+    padded = functional.pad(odds, (SMOOTHING_SIDE // 2,) * 4, 'reflect')
+    return functional.conv2d(padded, (taps @ taps.T).expand(pictures, 1, -1, -1), groups=pictures)

@@ -29,7 +29,7 @@ class _Layers(nn.Module):
             self.register_parameter(name, nn.Parameter(matrix))
 
     def weights(self) -> Weights:
-        return {name: matrix.detach().numpy() for name, matrix in self.named_parameters()}
+        return {name: matrix.detach().cpu().numpy() for name, matrix in self.named_parameters()}
 
     def _weight_and_bias(self, name: str) -> tuple[Tensor, Tensor]:
         matrix = getattr(self, name)

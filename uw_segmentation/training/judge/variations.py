@@ -4,6 +4,7 @@ The variations stand in for the waters, lamps and cameras that a collection lack
 range that is drawn from evenly, a spread is a standard deviation, and lengths are in pixels of the view.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,9 @@ from numpy.typing import NDArray
 
 from ...core.types import Image
 from ...methods.kmeans.view import TILE, VIEW_SIZE
-from .examples import Example
+from ..examples import Example
+from .hazards import with_hazards
+from .murk import in_murk
 
 _WHITE = 255
 # The weights of blue, green and red in grey.
@@ -22,7 +25,6 @@ _NARROW_BLUR, _WIDE_BLUR = (3, 3), (5, 5)
 
 
 class _Framing:
-    WIDESCREEN_CHANCE, WIDESCREEN_HEIGHT = 0.15, 184
     # The crop's width, as a share of the picture's. Close-ups are often all water, or have none.
     CROP = (0.7, 1.15)
     CLOSE_UP_CHANCE, CLOSE_UP_CROP = 0.12, (0.3, 0.7)
@@ -49,6 +51,11 @@ class _Ovals:
     TILT_SPREAD_DEGREES = 30
     # In grey values: how far an oval must differ from what it covers, and the mean of its patch's mask.
     MIN_CONTRAST, MIN_PATCH_TRUTH = 25, 230
+
+
+class _Additions:
+    HAZARD_CHANCE, HAZARD_CHANCE_IN_EMPTY_WATER = 0.14, 0.45
+    MURK_CHANCE = 0.09
 
 
 class _Lamp:
@@ -94,45 +101,56 @@ class Variations:
     def __init__(self, examples: Sequence[Example], random: np.random.Generator) -> None:
         self._examples = examples
         self._random = random
-        # Drawing noise is slow, so each picture takes a random window of this.
-        self._noise = random.standard_normal((2 * VIEW_SIZE, 2 * VIEW_SIZE, 3), np.float32)
 
-    def of(self, example: Example) -> Example:
-        example = self._reframed(example)
+    def of(self, example: Example, size: tuple[int, int]) -> tuple[Example, Image]:
+        """A variation of that width and height, and a mask of the thin hazards that were drawn in it."""
+        example = self._reframed(example, *size)
         if empty := self._chance(_EmptyWater.CHANCE):
             example = self._emptied(example)
         if self._chance(_Ovals.CHANCE):
             example = self._with_ovals(example)
-        lamp_lit = self._chance(_Lamp.CHANCE_IN_EMPTY_WATER if empty else _Lamp.CHANCE)
-        image = self._lamp_lit(example) if lamp_lit else example.image
-        example = Example(self._through_camera(self._recolored(image)), example.truth, example.scored)
-        return self._letterboxed(example) if self._chance(_Bars.CHANCE) else example
+        if self._chance(_Additions.MURK_CHANCE):
+            example = in_murk(example, self._random)
+            image = example.image
+        elif self._chance(_Lamp.CHANCE_IN_EMPTY_WATER if empty else _Lamp.CHANCE):
+            image = self._recolored(self._lamp_lit(example))
+        else:
+            image = self._recolored(example.image)
+        truth, scored, seen = example.truth, example.scored, np.zeros_like(example.truth)
+        if self._chance(_Additions.HAZARD_CHANCE_IN_EMPTY_WATER if empty else _Additions.HAZARD_CHANCE):
+            image, hazards, seen = with_hazards(image, self._random)
+            truth = cv2.max(truth, seen)
+            scored = cv2.max(cv2.subtract(scored, hazards - seen), truth)
+        example = Example(self._through_camera(image), truth, scored)
+        if self._chance(_Bars.CHANCE):
+            example = self._letterboxed(example)
+        return example, cv2.min(seen, example.truth)
 
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability
 
-    def _reframed(self, example: Example) -> Example:
+    def _reframed(self, example: Example, width: int, height: int) -> Example:
         """Cropped, tilted, stretched and mirrored."""
         random = self._random
-        height, width = example.truth.shape
-        if self._chance(_Framing.WIDESCREEN_CHANCE):
-            height = min(height, _Framing.WIDESCREEN_HEIGHT)
+        old_size, size = np.array(example.truth.shape[::-1]), np.array([width, height])
         crop = random.uniform(*(_Framing.CLOSE_UP_CROP if self._chance(_Framing.CLOSE_UP_CHANCE) else _Framing.CROP))
+        crop *= (old_size / size).min()
         tilt = random.normal(0, _Framing.TILT_SPREAD_RADIANS)
         tilt += np.pi * self._chance(_Framing.UPSIDE_DOWN_CHANCE)
         tilt += np.pi / 2 * self._chance(_Framing.SIDEWAYS_CHANCE)
         axes = crop * np.array([[np.cos(tilt), -np.sin(tilt)], [np.sin(tilt), np.cos(tilt)]])
         axes[:, 0] *= random.choice((-1, 1)) * random.uniform(*_Framing.STRETCH)
-        old_size, size = np.array(example.truth.shape[::-1]), np.array([width, height])
         centre = (old_size + random.uniform(-1, 1, 2) * np.abs(old_size - crop * size)) / 2
         matrix = np.column_stack([axes, centre - axes @ size / 2])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return Example(
-            *(
-                cv2.warpAffine(plane, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REFLECT)
-                for plane in (example.image, example.truth, example.scored)
-            )
-        )
+
+        def warped(plane: Image) -> Image:
+            return cv2.warpAffine(plane, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REFLECT)
+
+        truth = warped(example.truth)
+        # Warping is the dearest step, and most pictures are scored everywhere.
+        scored = np.full_like(truth, _WHITE) if example.scored.min() == _WHITE else warped(example.scored)
+        return Example(warped(example.image), truth, scored)
 
     def _emptied(self, example: Example) -> Example:
         """The picture's water, spread over the whole frame."""
@@ -223,7 +241,7 @@ class Variations:
             image = cv2.add(image, _as_three_channels(flakes))
         if self._chance(_Camera.NOISE_CHANCE):
             y, x = random.integers(VIEW_SIZE, size=2)
-            noise = self._noise[y : y + height, x : x + width]
+            noise = _noise()[y : y + height, x : x + width]
             if self._chance(_Camera.GREY_NOISE_CHANCE):
                 noise = _as_three_channels(cv2.extractChannel(noise, 0))
             spread = np.exp(random.uniform(*_Camera.LOG_NOISE_SPREAD))
@@ -238,6 +256,12 @@ class Variations:
         for plane, value in ((image.swapaxes(0, axis), black), (truth.swapaxes(0, axis), 0)):
             plane[:thickness] = plane[-thickness:] = value
         return Example(image, truth, example.scored)
+
+
+@functools.cache
+def _noise() -> NDArray[np.float32]:
+    """Drawing noise is slow, so each picture takes a random window of this."""
+    return np.random.default_rng(0).standard_normal((2 * VIEW_SIZE, 2 * VIEW_SIZE, 3), np.float32)
 
 
 def _as_three_channels(plane: NDArray[Any]) -> NDArray[Any]:
