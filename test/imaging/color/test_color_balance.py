@@ -26,9 +26,46 @@ def test_it_undoes_green_water():
     assert cv2.PSNR(corrected(submerged(in_air())), in_air()) > 25
 
 
-@pytest.mark.parametrize('image', [in_air(), in_air() // 2 + 60, in_air()[..., 0]], ids=['vivid', 'soft', 'mono'])
-def test_a_balanced_picture_is_left_alone(image):
+@pytest.mark.parametrize('image', [in_air(), in_air() // 2, in_air()[..., 0]], ids=['vivid', 'dim', 'mono'])
+def test_a_clear_and_balanced_picture_is_left_alone(image):
     np.testing.assert_array_equal(corrected(image), image)
+
+
+@pytest.mark.parametrize('clear', [in_air(), in_air()[..., 0]], ids=['colour', 'mono'])
+@pytest.mark.parametrize('border', [0, 20])
+def test_haze_with_no_cast_is_cleared_also_between_black_bars(clear, border):
+    hazy = clear // 2 + 60
+    hazy[:, :border] = 0
+    result = corrected(hazy)
+    assert cv2.PSNR(hazy[:, border:], clear[:, border:]) < 18
+    assert cv2.PSNR(result[:, border:], clear[:, border:]) > 27
+    assert not result[:, :border].any()
+
+
+def test_murk_around_a_white_object_gains_contrast_and_no_tint():
+    murky = in_air() // 4 + 30
+    murky[:30, :30] = 240
+    result = corrected(murky)
+    assert result[30:].std() > 1.8 * murky[30:].std()
+    assert np.ptp(result.mean(axis=(0, 1))) < 3
+
+
+@pytest.mark.parametrize(
+    ('deep', 'shallow', 'animal'),
+    [
+        ((255, 140, 38), (255, 190, 48), (240, 230, 95)),  # so bright that blue clips
+        ((150, 70, 5), (170, 90, 10), (170, 190, 180)),
+        ((125, 120, 25), (135, 135, 30), (150, 190, 110)),
+    ],
+)
+def test_blue_water_does_not_turn_violet(deep, shallow, animal):
+    image = np.random.default_rng(0).normal(np.linspace(deep, shallow, 120)[:, None], 1, (120, 160, 3))
+    image[80:100, 60:100] = np.linspace(0.8, 1, 40)[:, None] * animal
+    image = image.clip(0, 255).astype(np.uint8)
+    result = corrected(image)
+    before, after = (2.0 * cv2.cvtColor(one[:80], cv2.COLOR_BGR2HSV)[..., 0].mean() for one in (image, result))
+    assert after < max(before, 210) + 8
+    assert result[..., 1].std() > 1.3 * image[..., 1].std()
 
 
 def test_none_returns_an_equal_copy():
@@ -56,10 +93,13 @@ def test_highlights_roll_off_and_do_not_clip():
 
 
 @pytest.mark.parametrize('seed', range(40))
-def test_every_tone_curve_rises(seed):
+def test_every_tone_curve_rises_and_stays_in_range(seed):
     random = np.random.default_rng(seed)
-    sample = random.normal(random.uniform(-20, 275, 3), random.uniform(0, 60, 3), (32, 32, 3))
-    assert (np.diff(Balance.of(sample.clip(0, 255).astype(np.uint8), 3).knots) > -1e-9).all()
+    for means in (random.uniform(-20, 275, 3), random.uniform(-20, 275) + random.normal(0, 8, 3)):
+        sample = random.normal(means, random.uniform(0, 60, 3), (32, 32, 3))
+        curves = Balance.of(sample.clip(0, 255).astype(np.uint8), 3).curves
+        assert (np.diff(curves) > -1e-9).all()
+        assert 0 <= curves.round().min() <= curves.round().max() <= 255
 
 
 @pytest.mark.parametrize('color', ['paper', 'auto'])
