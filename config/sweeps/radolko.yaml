@@ -13,3 +13,4 @@ methods:
   - knn
   - gsm  # this package's defaults
 measures: [wrong_pixels, f1, mcc]
+figure: 7  # one for each Wallflower sequence

@@ -82,6 +82,8 @@ def test_an_input_that_fails_costs_only_its_own_rows(sweep, tmp_path):
         ('gripper/0', 'gripper/1', 'ignore_mask'),
         ('method: otsu', 'name: otsu', 'needs "method: ..."'),
         ('parameters:', 'methods:', "Line 9 repeats 'methods'"),
+        ('parameters:', 'figure: 41\nparameters:', 'figure accepts'),
+        ('parameters:', 'per_picture: [a]\nparameters:', 'per_picture accepts'),
         ('  - mog2', '\t- mog2', 'is not YAML'),
     ],
 )
@@ -98,10 +100,10 @@ def test_a_file_saved_on_windows_reads_the_same(sweep, encoding):
     assert read_sweep(sweep) == clean
 
 
-@pytest.mark.parametrize(('name', 'count'), [('radolko', 6), ('chen', 5)])
-def test_the_shipped_sweeps_take_the_demo_scene_or_a_data_set(sweep, tmp_path, name, count):
+@pytest.mark.parametrize(('name', 'count', 'drawn'), [('radolko', 6, 'demo'), ('chen', 5, 'demo_boards')])
+def test_the_shipped_sweeps_take_a_drawn_input_or_a_data_set(sweep, tmp_path, name, count, drawn):
     shipped = read_sweep(SHIPPED / f'{name}.yaml')
-    assert (len(shipped.candidates), [case.name for case, _ in shipped.cases]) == (count, ['demo'])
+    assert (len(shipped.candidates), [case.name for case, _ in shipped.cases]) == (count, [drawn])
     on_data = read_sweep(SHIPPED / f'{name}.yaml', [str(tmp_path / 'data')])
     assert [(case.name, reading) for case, reading in on_data.cases] == [('data/a', {})]
 

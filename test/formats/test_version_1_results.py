@@ -165,6 +165,20 @@ def test_a_sweep_scores_a_method_anew_that_has_lost_a_parameter(monkeypatch, cap
     assert contents('sweep/kept-1') == contents(STORED / 'sweep')
 
 
+def test_a_sweep_scores_anew_what_chens_correction_now_changes(capsys):
+    Path('sweep.yaml').write_text(Path('sweep.yaml').read_text().replace('otsu', '{method: otsu, preset: paper}'))
+    assert uw_seg('sweep', 'sweep.yaml', '--out', 'sweep') == 0
+    assert 'skipped: 1 of 2' in capsys.readouterr().out
+    assert contents('sweep/kept-1') == contents(STORED / 'sweep')
+
+
+def test_a_sweep_gains_a_figure_and_keeps_its_scores():
+    Path('sweep.yaml').write_text(Path('sweep.yaml').read_text() + 'figure: 1')
+    assert uw_seg('sweep', 'sweep.yaml', '--out', 'sweep') == 0
+    assert Path('sweep/masks.png').exists()
+    assert rows_of(Path('sweep/results.csv')) == rows_of(STORED / 'sweep' / 'results.csv')
+
+
 def test_the_winner_of_a_sweep_runs():
     assert uw_seg('run', 'dives/reef.mp4', '--params-file', 'sweep/best.yaml', '--out', 'out') == 0
     assert json.loads(Path('out/run.json').read_bytes())['method'] == 'canny'

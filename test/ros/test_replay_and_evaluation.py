@@ -10,7 +10,7 @@ import pytest
 pytest.importorskip('rclpy', reason='needs ROS 2: pip install ".[ros]"')
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from recorded import swimming, write_video
+from recorded import rows_of, swimming, write_video
 from rig import pixels, stamps
 from sensor_msgs.msg import Image
 from std_srvs.srv import SetBool, Trigger
@@ -64,7 +64,15 @@ def test_an_experiment_loses_no_frame_and_gives_the_masks_of_the_command_line(ri
     truths = {index: cv2.imread(str(dive / 'truth' / f'{index}.png'), 0)[::-1, ::-1] for index in LABELLED[1:]}
     total = sum((Confusion.of(written[index - 1], truth) for index, truth in truths.items()), Confusion())
     summary = experiment.finish()
-    assert (summary['scored_frames'], summary['scores']) == (3, total.scores())
+    assert summary['scored_frames'] == 3
+    assert {name: summary['scores'][name] for name in total.scores()} == pytest.approx(total.scores())
+
+    rows = rows_of(tmp_path / 'out' / 'scores.csv')
+    assert [(row['frame'], row['file']) for row in rows] == [(str(index), f'{index}.png') for index in truths]
+    assert summary['scores']['mean_validity'] == pytest.approx(np.mean([float(row['validity']) for row in rows]))
+    times = [values_of(answer)['processing_ms'] for answer in answers if 'skipped' not in values_of(answer)]
+    assert summary['scores']['time_per_pixel_ms'] == pytest.approx(np.median(times) / (320 * 180))
+    assert {path.name for path in (tmp_path / 'out').iterdir()} == {'scores.csv', 'summary.json'}
 
 
 def test_a_replay_finds_its_subscriber_and_waits_for_each_answer(rig):

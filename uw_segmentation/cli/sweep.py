@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> int:
-    from ..evaluation.sweep import run_sweep
+    from ..evaluation.sweep import run_sweep, sweep_extras
     from ..evaluation.sweep_file import read_sweep
     from ..evaluation.sweep_folder import PLOT, TABLE, WINNER
     from ..runs.jobs import Workers
@@ -36,5 +36,6 @@ def main(arguments: argparse.Namespace) -> int:
     if not standings.ranking:
         raise ValueError(f'No candidate has a {sweep.measures[0]} score on every input. See {out / TABLE}')
     say_table(list(dict.fromkeys(['rank', 'candidate', *sweep.measures, 'processing_ms'])), standings.ranking)
-    say(f'See {out / TABLE} and {out / PLOT}. The winner is in {out / WINNER}.')
+    *files, last = (str(out / name) for name in (TABLE, *sweep_extras(sweep), PLOT))
+    say(f'See {", ".join(files)} and {last}. The winner is in {out / WINNER}.')
     return int(bool(standings.problems))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..media.discovery import DEMO, WALLFLOWER_TRUTH, Input, find_input, visible_entries
+from ..media.discovery import DRAWN, WALLFLOWER_TRUTH, Input, find_input, visible_entries
 
 # The names of an input and of its truth beside it, without suffixes: CDnet, SUIM, and a pair of videos.
 _LAYOUTS = (('input', 'groundtruth'), ('images', 'masks'), ('video', 'truth'))
@@ -26,8 +26,8 @@ class Case:
 
 def find_cases(input: str, truth: str = '', truth_topic: str = '', base: Path | None = None) -> list[Case]:
     """One case where truth is given, and otherwise every one in the folder. Relative paths start from `base`."""
-    if input == DEMO and truth in ('', DEMO):
-        return [Case(DEMO, find_input(DEMO), '')]
+    if input in DRAWN and truth in ('', input):
+        return [Case(input, find_input(input), '')]
     base = base or Path()
     path = (base / Path(input).expanduser()).resolve()
     if not path.exists():

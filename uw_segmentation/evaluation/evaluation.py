@@ -2,27 +2,33 @@
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import astuple
 from statistics import fmean
 from typing import Any
-
-import numpy as np
 
 from ..runs.jobs import JobContext
 from ..runs.read_ahead import read_ahead
 from ..runs.segmenting import RecordingSegmenter
 from ..runs.settings import SegmentationConfig
 from .cases import Case
-from .scores import SCORE_NAMES, time_per_pixel_ms
-from .tally import Tally
+from .picture_scores import TIME_NAMES, PictureScore
+from .scores import SCORE_NAMES
+from .tally import Tally, time_measures
 from .truth import with_truth
 
-MEASURES = (*SCORE_NAMES, 'mean_validity', 'boundary_f', 'processing_ms', 'time_per_pixel_ms')
-LOWER_IS_BETTER = {'wrong_pixels', 'processing_ms', 'time_per_pixel_ms'}
+MEASURES = (*SCORE_NAMES, 'mean_validity', 'validity_sd', 'boundary_f', *TIME_NAMES)
+LOWER_IS_BETTER = {'wrong_pixels', 'validity_sd', *TIME_NAMES}
 COUNTS = ('frames', 'scored_frames')
 
 
-def evaluate(case: Case, config: SegmentationConfig, boundary: bool, job: JobContext) -> dict[str, Any]:
-    """The `COUNTS`, those of the `MEASURES` that are defined, and a list of `problems`. `boundary_f` is optional."""
+def evaluate(
+    case: Case, config: SegmentationConfig, boundary: bool, job: JobContext, per_picture: bool = False
+) -> dict[str, Any]:
+    """The `COUNTS`, those of the `MEASURES` that are defined, and a list of `problems`.
+
+    `boundary_f` is optional, and so is the list `pictures`, with a `PictureScore` for each scored frame.
+    """
+    pictures = []
     segmenter, tally = RecordingSegmenter(case.input, config, job, case.truth), Tally(boundary)
     pairs = with_truth(segmenter.recording, case.truth, segmenter.needs_video, case.truth_topic)
     # With no core to spare, a reading thread would only inflate the method's time.
@@ -30,15 +36,17 @@ def evaluate(case: Case, config: SegmentationConfig, boundary: bool, job: JobCon
         for frame, truth in ahead:
             result = segmenter.process(frame)
             if result is not None and truth is not None:
-                tally.add(result.mask, truth)
+                counts = tally.add(result.mask, truth)
+                if per_picture and counts.scores():
+                    ms = result.metrics['processing_ms']
+                    pictures.append(PictureScore(frame.index, frame.file.name, astuple(counts), truth.size, ms))
     problems, timings = segmenter.problems(), segmenter.timings()
     return {
         'frames': segmenter.frames,
         **tally.measures(case.name),
-        # Medians, since the first frames also pay for loading the kernels.
-        'processing_ms': float(np.median(timings['total'])),
-        'time_per_pixel_ms': float(np.median(list(map(time_per_pixel_ms, timings['total'], timings['pixels'])))),
+        **time_measures(zip(timings['total'], timings['pixels'], strict=True)),
         'problems': problems,
+        **({'pictures': pictures} if per_picture else {}),
     }
 
 

@@ -19,7 +19,7 @@ _BOUNDARY_TOLERANCE = 0.008
 SCORE_NAMES = ('precision', 'recall', 'f1', 'iou', 'miou', 'mcc', 'wrong_pixels', 'validity')
 
 
-def _checked_labels(mask: Image, truth: Image) -> Image:
+def checked_labels(mask: Image, truth: Image) -> Image:
     """The truth in CDnet's labels. A pair that cannot be scored raises `ValueError`."""
     if mask.shape != truth.shape or mask.ndim != 2:
         raise ValueError(f'A mask of shape {mask.shape} cannot be scored against truth of shape {truth.shape}.')
@@ -44,7 +44,7 @@ class Confusion:
     @classmethod
     def of(cls, mask: Image, truth: Image) -> 'Confusion':
         """The mask is foreground where it is not 0. The truth is in CDnet's labels, booleans or object numbers."""
-        truth = _checked_labels(mask, truth)
+        truth = checked_labels(mask, truth)
         found, foreground, background = mask > 0, truth == _FOREGROUND, truth <= _LAST_BACKGROUND
         hits, alarms, positives, negatives = (
             int(np.count_nonzero(pixels)) for pixels in (found & foreground, found & background, foreground, background)
@@ -93,7 +93,7 @@ class BoundaryMatch:
 
     @classmethod
     def of(cls, mask: Image, truth: Image, tolerance_px: int | None = None) -> 'BoundaryMatch':
-        truth = _checked_labels(mask, truth)
+        truth = checked_labels(mask, truth)
         radius = tolerance_px or math.ceil(_BOUNDARY_TOLERANCE * math.hypot(*mask.shape))
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
         true_region = truth == _FOREGROUND

@@ -1,5 +1,6 @@
 """A grid of candidates and inputs goes in; a table, a ranking, a plot and the winner's parameter file come out."""
 
+import shutil
 from collections import Counter
 from dataclasses import dataclass
 from functools import partial
@@ -14,11 +15,15 @@ from ..runs.files import write_table
 from ..runs.jobs import Workers, explain, run_jobs
 from ..runs.lock import locked
 from .evaluation import COUNTS, LOWER_IS_BETTER, MEASURES, evaluate, overall
+from .mask_figure import MOST_CANDIDATES, Column, draw_masks
+from .picture_scores import PICTURE_COLUMNS, PictureScore
 from .sweep_file import Candidate, Sweep
-from .sweep_folder import PLOT, RANKING, TABLE, WINNER, SweepFolder
+from .sweep_folder import FIGURE, PICTURES, PLOT, RANKING, TABLE, WINNER, SweepFolder
 from .sweep_jobs import Job, jobs_of
 
 Scores = dict[str, Any]
+# The tables have a column for these only if the sweep lists them.
+_ON_REQUEST = ('boundary_f', 'validity_sd')
 
 
 @dataclass(frozen=True)
@@ -35,13 +40,16 @@ def run_sweep(sweep: Sweep, out: Path, workers: Workers, overwrite: bool = False
     with locked(out):
         jobs, folder = jobs_of(sweep), SweepFolder(out)
         remarks = folder.recover()
-        folder.check_free(folder.ALWAYS)
+        folder.check_free([*folder.ALWAYS, *sweep_extras(sweep)])
         finished = {} if overwrite else folder.finished_jobs(jobs, sweep.measures)
-        content = {'measures': sweep.measures, 'results': finished}
+        content: dict[str, Any] = {'measures': sweep.measures, 'results': finished}
+        if sweep.per_picture:
+            for key in [key for key, scores in finished.items() if 'pictures' not in scores]:
+                del finished[key]
         skipped = sum(job.key in finished for job in jobs)
         if skipped < len(jobs):
             remarks += folder.clear(content)
-        results = _run(jobs, finished, folder, workers)
+        results = _run(jobs, finished, folder, workers, sweep.per_picture)
 
         names = _case_names(sweep)
         per_candidate = [results[at : at + len(names)] for at in range(0, len(jobs), len(names))]
@@ -51,17 +59,29 @@ def run_sweep(sweep: Sweep, out: Path, workers: Workers, overwrite: bool = False
             for name, result in zip(names, own, strict=True)
         ]
         ranked = _rank(sweep, per_candidate)
+        problems = [f'{row["candidate"]} on {row["input"]}: {row["problem"]}' for row in rows if row['problem']]
         with folder.staging() as staging:
             _write(staging, sweep, rows, ranked)
+            if sweep.figure and ranked:
+                try:
+                    content['figure'] = _write_figure(staging, folder, sweep, jobs, results, ranked, workers)
+                except ValueError as error:
+                    problems.append(str(error))
             remarks += folder.refresh(staging, content)
-    problems = [f'{row["candidate"]} on {row["input"]}: {row["problem"]}' for row in rows if row['problem']]
     return Standings([row for _, row in ranked], problems, skipped, remarks)
 
 
-def _run(jobs: list[Job], finished: dict[str, Scores], folder: SweepFolder, workers: Workers) -> list[Scores]:
+def sweep_extras(sweep: Sweep) -> list[str]:
+    """The names of the files that only some sweeps write."""
+    return [name for name, is_wanted in ((PICTURES, sweep.per_picture), (FIGURE, sweep.figure)) if is_wanted]
+
+
+def _run(
+    jobs: list[Job], finished: dict[str, Scores], folder: SweepFolder, workers: Workers, per_picture: bool
+) -> list[Scores]:
     """Each job's scores, or only its problems. Those that succeed join `finished`, and the folder's record."""
     to_run = list({job.key: job for job in jobs if job.key not in finished}.values())
-    work = [partial(evaluate, job.case, job.config, job.boundary) for job in to_run]
+    work = [partial(evaluate, job.case, job.config, job.boundary, per_picture=per_picture) for job in to_run]
     failed: dict[str, Scores] = {}
     with folder.saving(finished) as save:
         for index, scores in run_jobs(work, [1] * len(work), workers, folder.path):
@@ -100,7 +120,7 @@ def _rank(sweep: Sweep, per_candidate: list[list[dict[str, Any]]]) -> list[tuple
 
 def _write(out: Path, sweep: Sweep, rows: list[dict[str, Any]], ranked: list[tuple[Candidate, dict[str, Any]]]) -> None:
     settings = list(dict.fromkeys(name for candidate in sweep.candidates for name in _candidate_columns(candidate)))
-    scores = [*dict.fromkeys([*sweep.measures, *(name for name in MEASURES if name != 'boundary_f')]), *COUNTS]
+    scores = [*dict.fromkeys([*sweep.measures, *(name for name in MEASURES if name not in _ON_REQUEST)]), *COUNTS]
     if ranked:
         from .sweep_plot import plot
 
@@ -112,3 +132,37 @@ def _write(out: Path, sweep: Sweep, rows: list[dict[str, Any]], ranked: list[tup
         parameter_file = {'/**': {'ros__parameters': {'method': winner.method} | values}}
         (out / WINNER).write_text(heading + yaml.safe_dump(parameter_file))
     write_table(out / TABLE, [*settings, 'input', *scores, 'problem'], rows)
+    if sweep.per_picture:
+        pictures = (row | _picture_row(one) for row in rows for one in row.get('pictures', ()))
+        write_table(out / PICTURES, [*settings, 'input', *PICTURE_COLUMNS], pictures)
+
+
+def _picture_row(stored: list[Any]) -> dict[str, Any]:
+    """Every column is there, so that a score which the picture lacks is not taken from its input's row."""
+    return dict.fromkeys(PICTURE_COLUMNS) | PictureScore(*stored).row()
+
+
+def _write_figure(
+    staging: Path,
+    folder: SweepFolder,
+    sweep: Sweep,
+    jobs: list[Job],
+    results: list[Scores],
+    ranked: list[tuple[Candidate, dict[str, Any]]],
+    workers: Workers,
+) -> list[object]:
+    """Return what the figure shows. If the last one showed the same, it serves again."""
+    names = _case_names(sweep)
+    starts = [sweep.candidates.index(candidate) * len(names) for candidate, _ in ranked[:MOST_CANDIDATES]]
+    scored = {at: count for at in range(len(names)) if (count := results[starts[0] + at].get('scored_frames'))}
+    columns = [
+        Column(f'{row["rank"]}. {row["candidate"]}', [jobs[start + at] for at in scored])
+        for start, (_, row) in zip(starts, ranked, strict=False)
+    ]
+    shown: list[object] = [sweep.figure, names, *([one.title, *(job.key for job in one.jobs)] for one in columns)]
+    if (folder.record() or {}).get('figure') == shown and folder.is_unchanged(FIGURE):
+        shutil.copy2(folder.path / FIGURE, staging)
+    else:
+        inputs = [(names[at], count) for at, count in scored.items()]
+        draw_masks(staging / FIGURE, columns, inputs, sweep.figure, sweep.measures[0], workers)
+    return shown

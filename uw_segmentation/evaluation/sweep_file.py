@@ -18,6 +18,8 @@ _DEFAULT_MEASURES = ['f1', 'precision', 'recall', 'miou', 'mcc']
 MAX_CANDIDATES = 10_000
 MAX_JOBS = 50_000
 """Candidates times inputs."""
+_PER_PICTURE = Parameter(False, "Keep each picture's scores.", name='per_picture')
+_FIGURE = Parameter(0, 'How many pictures the figure of masks shows.', name='figure', minimum=0, maximum=40)
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,9 @@ class Sweep:
     """Each with its parameters of reading."""
     measures: list[str]
     """The first one ranks."""
+    per_picture: bool
+    figure: int
+    """How many pictures the figure of masks shows. With 0 there is none."""
 
 
 def read_sweep(path: Path, inputs: Sequence[str] = ()) -> Sweep:
@@ -46,7 +51,10 @@ def read_sweep(path: Path, inputs: Sequence[str] = ()) -> Sweep:
     document = read_yaml(path, 'sweep file', TextLoader)
     try:
         content = _mapping(document, 'A sweep file')
-        check_names(content, ('inputs', 'methods', 'parameters', 'measures'), 'section')
+        check_names(
+            content, ('inputs', 'methods', 'parameters', 'measures', _PER_PICTURE.name, _FIGURE.name), 'section'
+        )
+        per_picture, figure = (one.coerce(content.get(one.name) or one.default) for one in (_PER_PICTURE, _FIGURE))
         measures = _listed(content.get('measures') or _DEFAULT_MEASURES)
         check_names(map(str, measures), MEASURES, 'measure')
         candidates = _candidates(content, path.parent)
@@ -59,7 +67,7 @@ def read_sweep(path: Path, inputs: Sequence[str] = ()) -> Sweep:
         _check_values(candidates, [reading for _, reading in cases])
     except ValueError as error:
         raise ValueError(f'{path}: {error}') from error
-    return Sweep(candidates, cases, list(dict.fromkeys(measures)))
+    return Sweep(candidates, cases, list(dict.fromkeys(measures)), per_picture, figure)
 
 
 def _candidates(content: dict[str, Any], base: Path) -> list[Candidate]:

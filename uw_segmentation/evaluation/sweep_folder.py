@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..core.parameters import retired
 from ..runs.result_folder import ResultFolder
-from .sweep_jobs import Job, keys_of_0_1_0
+from .sweep_jobs import Job, has_changed_since_0_1_0, keys_of_0_1_0
 
 TABLE, RANKING, PLOT, WINNER = 'results.csv', 'ranking.csv', 'plot.png', 'best.yaml'
+PICTURES, FIGURE = 'pictures.csv', 'masks.png'
 # The record grows with every job, so a large one is not written after each.
 _MOST_TIME_SHARE_FOR_SAVING = 0.05
 
@@ -26,10 +26,12 @@ class SweepFolder(ResultFolder):
             return {}
         keys = [job.key for job in jobs]
         is_of_0_1_0 = 'outputs' not in record
-        current = dict(zip(keys_of_0_1_0(jobs) if is_of_0_1_0 else keys, keys, strict=True))
-        # A method that has lost parameters since is scored anew, and its old keys cannot be told from a stranger's.
+        stored_keys = keys_of_0_1_0(jobs) if is_of_0_1_0 else keys
+        changed = {job.key for job in jobs if is_of_0_1_0 and has_changed_since_0_1_0(job)}
+        current = {old: key for old, key in zip(stored_keys, keys, strict=True) if key not in changed}
+        # A method that has changed since is scored anew, and its old keys cannot be told from a stranger's.
         # Nothing is lost by going on, since the files of that version are always kept.
-        expects_unknown_keys = is_of_0_1_0 and any(retired(type(job.config.settings)) for job in jobs)
+        expects_unknown_keys = bool(changed)
         has_unknown_keys = not record['results'].keys() <= current.keys()
         if (has_unknown_keys and not expects_unknown_keys) or record['measures'] != measures:
             raise ValueError(

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from ..core.parameters import declared
+from ..core.parameters import declared, retired
 from ..media.discovery import WALLFLOWER_TRUTH, Input, find_inputs
 from ..runs.identity import describe_input, listing
 from ..runs.settings import READING, SegmentationConfig
@@ -52,6 +52,14 @@ def jobs_of(sweep: Sweep) -> list[Job]:
             key = _key(config.method, config.parameters | digests, content_of(case), boundary)
             jobs.append(Job(config, case, boundary, key))
     return jobs
+
+
+def has_changed_since_0_1_0(job: Job) -> bool:
+    """Whether its method has lost parameters, or it uses Chen's correction or judge, which that version misread."""
+    values = job.config.parameters
+    uses_chens_judge = job.config.method == 'conventional_kmeans' or values.get('judge') == 'paper'
+    is_corrected_for_chen = values['color'] == 'paper' or (uses_chens_judge and values['color'] != 'none')
+    return is_corrected_for_chen or bool(retired(type(job.config.settings)))
 
 
 def keys_of_0_1_0(jobs: list[Job]) -> list[str]:

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..core.types import Image
-from ..media.discovery import DEMO, IMAGE_SUFFIXES, WALLFLOWER_TRUTH, Input, visible_entries
+from ..media.discovery import DRAWN, IMAGE_SUFFIXES, WALLFLOWER_TRUTH, Input, visible_entries
 from ..media.images import Decoder
 from ..media.recording import Frame, Recording
 from ..media.selection import Selection
 from ..media.source import SECOND_NS
-from ..media.stills import DemoSource, ImageFiles
+from ..media.stills import BoardSource, DemoSource, ImageFiles
 from .labels import read_labels, to_labels
 from .mask_names import pair_with_frame_numbers, pair_with_images
 
@@ -27,7 +27,7 @@ _DEMO_LEARNING_S = 1.0
 def with_truth(recording: Recording, truth: str, needs_video: bool, truth_topic: str = '') -> Pairs:
     """Each selected frame, with its truth in CDnet's labels where it has one.
 
-    `truth` is a mask folder, a mask video, a bag, or a topic of the recording's own bag; the demo scene needs none.
+    `truth` is a mask folder, a mask video, a bag, or a topic of the recording's own bag; a drawn input needs none.
     For a topic, open the recording with `other_topic=truth`.
     """
     scored = 0
@@ -52,8 +52,11 @@ def masks_by_frame(recording: Recording, folder: Path) -> dict[int, Path]:
 
 
 def _pairs(recording: Recording, truth: str, needs_video: bool, truth_topic: str) -> Pairs:
-    if isinstance(recording.source, DemoSource) and truth in ('', DEMO):
+    if isinstance(recording.source, DemoSource) and truth in ('', *DRAWN):
         return _from_scene(recording, recording.source, needs_video)
+    if isinstance(source := recording.source, BoardSource) and truth in ('', *DRAWN):
+        rotated = Decoder(recording.decoding).rotated
+        return ((frame, rotated(source.board(frame.index)[1])) for frame in recording.frames())
     if not truth:
         raise ValueError(f'{recording.input.path} needs truth: a mask folder, a mask video or a bag topic.')
     path = Path(truth).expanduser()

@@ -16,6 +16,9 @@ from .live.address import is_live, without_password
 from .video_types import is_video
 
 DEMO = 'demo'
+DEMO_BOARDS = 'demo_boards'
+DRAWN = (DEMO, DEMO_BOARDS)
+"""The inputs that the package draws itself, with their truth. Their kind is demo."""
 IMAGE_SUFFIXES = {'.bmp', '.jpeg', '.jpg', '.pgm', '.png', '.pnm', '.ppm', '.tif', '.tiff', '.webp'}
 WALLFLOWER_TRUTH = 'hand_segmented'
 """How the name begins of the one mask that the Wallflower data set keeps among a sequence's frames."""
@@ -40,6 +43,10 @@ class Input:
     path: Path
     """Its folder where it has one of its own, otherwise its first file."""
     files: tuple[Path, ...] = ()
+
+    @property
+    def is_photographs(self) -> bool:
+        return self.kind == 'images' or self == Input(DEMO, Path(DEMO_BOARDS))
 
     @property
     def name(self) -> str:
@@ -83,8 +90,8 @@ def survey(paths: Iterable[str | os.PathLike[str]], skip: Skip = lambda _: False
         if is_live(text := os.fspath(given)):
             raise ValueError(f'{without_password(text)} is live video, not a recording. stream_node receives it.')
         path = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 - a link keeps the name it was given
-        if given == DEMO:
-            found.append(Input(DEMO, Path(DEMO)))
+        if given in DRAWN:
+            found.append(Input(DEMO, Path(given)))
         elif path.name == METADATA:
             found += _search(path.parent, skip, set(), seen)
         elif not path.is_file():

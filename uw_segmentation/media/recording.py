@@ -17,7 +17,7 @@ from .readings import ReadingPlacer
 from .selection import Selection
 from .settings import DecodeSettings, SensorSettings
 from .source import EARLIEST_CLOCK_NS, SECOND_NS, Capture, Lookahead, Source
-from .stills import DemoSource, ImageFiles
+from .stills import BoardSource, DemoSource, ImageFiles
 
 if TYPE_CHECKING:
     from ..imaging.planar import PlanarFrame
@@ -89,7 +89,7 @@ class Recording:
         self.selection, self.decoding = selection or Selection(), decoding or DecodeSettings()
         self.frame_rate = frame_rate
         self._timing = StreamSettings(frame_rate=frame_rate, max_gap=max_gap)
-        self.independent = self.input.kind == 'images' and not self.selection.sequence
+        self.independent = self.input.is_photographs and not self.selection.sequence
         """Whether these are separate photographs, between which a method that needs no video is reset."""
         self.source = self._open(threads, other_topic, sensors)
         """Its `problems` say what was lost, once `frames` has ended."""
@@ -106,6 +106,8 @@ class Recording:
     def _open(self, threads: int, other_topic: str, sensors: SensorSettings | None) -> Source:
         decoder, path = Decoder(self.decoding, self.independent), self.input.path
         if self.input.kind == DEMO:
+            if self.input.is_photographs:
+                return BoardSource(decoder)
             return DemoSource(self.selection.end, self.frame_rate, decoder)
         if not self.input.files:
             if not path.exists():

@@ -1,4 +1,4 @@
-"""Gives the captures of a folder of images, and those of the demo scene."""
+"""Gives the captures of a folder of images, and those that the package draws."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,9 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from ..core.types import Image
+from .boards import BOARD_COUNT, draw_board
 from .demo import DemoScene
-from .discovery import DEMO
+from .discovery import DEMO, DEMO_BOARDS
 from .exif_times import in_order_taken
 from .images import BadFrame, Decoder
 from .source import SECOND_NS, Capture, Source
@@ -52,3 +53,17 @@ class DemoSource(Source):
 
     def _load(self, index: int) -> Image:
         return self._decoder.rotated(self.scene_frame(index).image)
+
+
+class BoardSource(Source):
+    def __init__(self, decoder: Decoder) -> None:
+        super().__init__('frame_rate')
+        self._decoder, self.length = decoder, BOARD_COUNT
+        self.board = lru_cache(1)(draw_board)
+        """Draws a board once for both its picture and its truth."""
+
+    def captures(self) -> Iterator[Capture]:
+        return (Capture(Path(DEMO_BOARDS), None, partial(self._load, index)) for index in range(BOARD_COUNT))
+
+    def _load(self, index: int) -> Image:
+        return self._decoder.rotated(self.board(index)[0])

@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..core.parameters import check_names
-from .baselines.settings import BaselineSettings, CannySettings, ConventionalKmeansSettings
+from .baselines.settings import BaselineSettings, CannySettings, ConventionalKmeansSettings, StillBaselineSettings
 from .gsm.settings import GsmSettings
 from .kmeans.settings import KmeansSettings
 from .settings import PipelineSettings
@@ -44,7 +44,7 @@ METHODS = {
     'conventional_kmeans': Method(
         ConventionalKmeansSettings, _ours('.baselines.still', 'ConventionalKmeans'), needs_video=False
     ),
-    'otsu': Method(BaselineSettings, _ours('.baselines.still', 'Otsu'), needs_video=False),
+    'otsu': Method(StillBaselineSettings, _ours('.baselines.still', 'Otsu'), needs_video=False),
     'canny': Method(CannySettings, _ours('.baselines.still', 'Canny'), needs_video=False),
     'mog2': Method(BaselineSettings, _ours('.baselines.video', 'Mog2'), needs_video=True),
     'knn': Method(BaselineSettings, _ours('.baselines.video', 'Knn'), needs_video=True),

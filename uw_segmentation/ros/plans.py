@@ -10,6 +10,7 @@ from typing import Any
 
 from .. import __version__
 from ..core.parameters import Parameter, declared, resolve
+from ..media.discovery import DEMO, DRAWN
 from ..media.live.address import is_live, without_password
 from ..media.live.settings import LiveSettings
 from ..media.selection import Selection
@@ -20,8 +21,7 @@ from .settings import ReplaySettings, segmenter_settings
 
 SCORES, SUMMARY = 'scores.csv', 'summary.json'
 _FORMAT_VERSION = 1
-_DEMO = 'demo'
-_RECORDING = Parameter(_DEMO, 'What is replayed.', name='input', is_path=True, keywords=(_DEMO,))
+_RECORDING = Parameter(DEMO, 'What is replayed.', name='input', is_path=True, keywords=DRAWN)
 # The replay needs these to tell pauses as the segmenter would.
 _TIMING = ('frame_rate', 'max_gap')
 # Long enough for a small computer to compile the kernels.
@@ -98,6 +98,7 @@ class Experiment:
         self._settings = resolve(group, own_values(group, self.segmenter.parameters))
 
         scorer, topics = _helper_name(choices, 'evaluation'), _inner_topics(choices)
+        self._unfinished, self._frames = self.out / f'{SCORES}.partial', self.out / 'frames.csv.partial'
         self._replay = self._replay_settings(choices, scorer)
         # The replay decodes, so that the truth is turned with its frames.
         for name in declared(DecodeSettings):
@@ -105,7 +106,6 @@ class Experiment:
         self.segmenter.remappings.update(topics)
         parameters = {name: value for name, value in vars(self._replay).items() if value != ''}
         self.replay = NodePlan('replay_node', _helper_name(choices, 'replay'), parameters, topics)
-        self._unfinished = self.out / f'{SCORES}.partial'
         remappings = topics | {'mask': f'{choices.name}/mask'}
         self.evaluation = NodePlan('evaluation_node', scorer, {'csv': str(self._unfinished)}, remappings)
 
@@ -114,10 +114,10 @@ class Experiment:
         source = choices.arguments({name: parameters[name] for name in ('input', 'truth', *declared(Selection))})
         source |= {name: getattr(self._settings, name) for name in (*declared(DecodeSettings), *_TIMING)}
         driving = {'method': self._method, 'wait_for': f'{choices.name},{scorer}', 'timeout': _EXPERIMENT_TIMEOUT_S}
-        replay = resolve(ReplaySettings, source, driving, {'speed': 0})
+        replay = resolve(ReplaySettings, source, driving, {'speed': 0, 'csv': str(self._frames)})
         if is_live(replay.input):
             raise ValueError('An experiment needs a recording as its input, not live video.')
-        if not replay.truth and replay.input != _DEMO:
+        if not replay.truth and replay.input not in DRAWN:
             raise ValueError(f'truth must say where the masks of {without_password(replay.input)} are.')
         _check_input(replay.input)
         return replay
@@ -125,26 +125,38 @@ class Experiment:
     def prepare(self) -> None:
         """Clear away what an interrupted attempt left."""
         self.out.mkdir(parents=True, exist_ok=True)
-        self._unfinished.unlink(missing_ok=True)
+        self._remove_partial_tables()
+
+    def _remove_partial_tables(self) -> None:
+        for path in (self._unfinished, self._frames):
+            path.unlink(missing_ok=True)
 
     def finish(self) -> dict[str, Any]:
         """Sum up the scores. Only this makes the folder look finished."""
         # OpenCV would slow every start of a launch file.
+        from ..evaluation.picture_scores import PICTURE_COLUMNS
         from ..evaluation.scores import Confusion
-        from .nodes.score_table import read_counts
+        from ..evaluation.tally import Tally, time_measures
+        from ..runs.files import write_table
+        from .nodes.score_table import SCORE_COLUMNS, read_pictures, read_times
 
-        counts = read_counts(self._unfinished)
-        if not counts:
+        pictures, tally = list(read_pictures(self._unfinished, self._frames)), Tally()
+        if not pictures:
             raise ValueError('No frame was scored.')
+        for _, picture in pictures:
+            tally.add_counts(Confusion(*picture.counts), picture.pixels)
+        scores = tally.measures(self._replay.input) | time_measures(read_times(self._frames))
         summary = {
             'format_version': _FORMAT_VERSION,
             'package_version': __version__,
             'method': self._method,
-            'scored_frames': len(counts),
-            'scores': sum(counts, Confusion()).scores(),
+            'scored_frames': scores.pop('scored_frames'),
+            'scores': scores,
             'input': {name: getattr(self._replay, name) for name in ('input', 'truth', *declared(Selection))},
             'parameters': vars(self._settings),
         }
-        self._unfinished.rename(self.out / SCORES)
+        rows = ({'stamp_ns': stamp} | picture.row() for stamp, picture in pictures)
+        write_table(self.out / SCORES, list(dict.fromkeys([*SCORE_COLUMNS, *PICTURE_COLUMNS])), rows)
+        self._remove_partial_tables()
         (self.out / SUMMARY).write_text(json.dumps(summary, indent=2) + '\n')
         return summary

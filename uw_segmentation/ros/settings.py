@@ -127,7 +127,7 @@ def _stream_parameter(name: str) -> Any:
 class ReplaySettings(DecodeSettings, Selection):
     """The parameters of `replay_node`."""
 
-    input: str = parameter('demo', 'A video, an image folder, a bag, or demo for the built-in scene.')
+    input: str = parameter('demo', 'A video, an image folder, a bag, or the built-in demo or demo_boards.')
     truth: str = parameter('', 'A mask folder, a mask video, a bag, or a topic of the input bag. The demo has its own.')
     method: str = parameter(
         'auto',
@@ -147,6 +147,7 @@ class ReplaySettings(DecodeSettings, Selection):
         unit='s',
         minimum=0,
     )
+    csv: str = path_parameter('', 'A new file that gets a row for each good frame, with its file and its time.')
     frame_rate: float = _stream_parameter('frame_rate')
     max_gap: float = _stream_parameter('max_gap')
 

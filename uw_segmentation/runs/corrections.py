@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..media.discovery import DEMO, Input
+from ..media.discovery import Input
 from .batch import find_recordings
 from .batch_folder import output_filter
 from .correcting import Copied, CorrectionConfig, correct_recording
@@ -110,7 +110,7 @@ def _names(input: Input, prefix: str, stem: str) -> dict[Path, str]:
     if input.kind == 'images':
         start = prefix if input.path in input.files else f'{prefix}{stem}/'
         return {file: f'{start}{file.name}' for file in input.files}
-    return dict.fromkeys(input.files or [Path(DEMO)], f'{prefix}{stem}.mp4')
+    return dict.fromkeys(input.files or [input.path], f'{prefix}{stem}.mp4')
 
 
 def _is_done(task: _Task, folder: CorrectionFolder) -> bool:

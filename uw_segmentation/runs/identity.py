@@ -25,7 +25,7 @@ _OPENING_DIGITS = 16
 
 def describe_input(input: Input) -> dict[str, Any]:
     """`content` is empty for a recording that is missing or cannot be read."""
-    content, openings = DEMO if input.kind == DEMO else '', []
+    content, openings = input.name if input.kind == DEMO else '', []
     if input.files:
         with contextlib.suppress(OSError):
             first_middle_and_last = dict.fromkeys(input.files[place] for place in (0, len(input.files) // 2, -1))

@@ -37,7 +37,7 @@ class Whereabouts:
     def found(self) -> Input | None:
         """The recording, if its content is that which was segmented."""
         if self._stored['kind'] == DEMO:
-            return Input(DEMO, Path(DEMO))
+            return Input(DEMO, Path(self._stored['path']))
         for path in filter(Path.exists, self._places):
             for input in self._candidates(path):
                 if is_same_recording(self._stored, input, describe_input(input)):

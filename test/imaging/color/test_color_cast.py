@@ -30,12 +30,19 @@ def test_the_cast_factor_is_the_circles_distance_over_its_radius(tint, color):
     assert corrector.metrics['cast_factor'] == pytest.approx(expected, abs=0.08)
 
 
-@pytest.mark.parametrize(('tint', 'removed'), [((150, 110, 50), True), ((110, 120, 126), False)])
-def test_only_a_strong_cast_is_removed(tint, removed):
-    before, after = (
-        lab(image)[1:].mean(axis=1) for image in (tinted(tint), uw.ColorCorrector(preset='paper').process(tinted(tint)))
-    )
-    np.testing.assert_allclose(after, 0 * before if removed else before, atol=1)
+@pytest.mark.parametrize(
+    ('tint', 'parameters', 'left'),
+    [
+        ((150, 110, 50), {}, (0, 0.5)),
+        ((150, 110, 50), {'blue_kept': 0}, (0, 0)),
+        ((90, 140, 70), {}, (0, 0)),
+        ((110, 120, 126), {}, (1, 1)),
+    ],
+)
+def test_only_a_strong_cast_is_reduced_and_half_of_its_blue_stays(tint, parameters, left):
+    corrected = uw.ColorCorrector(preset='paper', **parameters).process(tinted(tint))
+    before, after = (lab(image)[1:].mean(axis=1) for image in (tinted(tint), corrected))
+    np.testing.assert_allclose(after, left * before, atol=1)
 
 
 def test_lightness_is_equalised_with_limited_contrast():

@@ -48,3 +48,13 @@ def test_conventional_kmeans_depends_on_its_seed_alone():
     masks = [uw.create('conventional_kmeans', k=9, seed=seed).process(image).mask.tobytes() for seed in (0, *range(6))]
     assert masks[0] == masks[1]
     assert len(set(masks)) > 1
+
+
+@pytest.mark.parametrize('method', ['conventional_kmeans', 'otsu', 'canny'])
+def test_the_paper_preset_gives_chens_rivals_his_correction(method):
+    image = np.random.default_rng(0).normal((150, 90, 30), 5, (60, 80, 3)).clip(0, 255).astype(np.uint8)
+    ours, rival = uw.create('kmeans', preset='paper'), uw.create(method, preset='paper')
+    for segmenter in (ours, rival):
+        segmenter.process(image)
+    assert (ours.corrected(image) != image).any()
+    np.testing.assert_array_equal(rival.corrected(image), ours.corrected(image))

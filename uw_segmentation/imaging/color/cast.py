@@ -1,7 +1,7 @@
 """Chen's colour correction (`color=paper`): a BGR picture goes in, and a corrected one comes out.
 
-A *cast* is a tint over the whole picture. It is measured in Lab, and removed if it is strong. Then CLAHE, a local
-histogram equalisation, raises the contrast of lightness.
+A *cast* is a tint over the whole picture. It is measured in Lab, and reduced if it is strong. Then CLAHE, a local
+histogram equalisation, raises the contrast of lightness. Some blue stays: Chen's judge knows water by its blue.
 """
 
 import math
@@ -44,7 +44,8 @@ class Cast:
 def correct_as_published(image: Image, cast: Cast, settings: ColorSettings) -> Image:
     lightness, a, b = cv2.split(cv2.cvtColor(image, cv2.COLOR_BGR2Lab))
     if cast.factor > settings.cast_threshold:
-        a, b = _shifted(a, -cast.a), _shifted(b, -cast.b)
+        kept = settings.blue_kept * min(cast.b, 0)  # b runs from blue to yellow
+        a, b = _shifted(a, -cast.a), _shifted(b, kept - cast.b)
     lightness = cv2.createCLAHE(settings.clahe_limit, (settings.clahe_tiles, settings.clahe_tiles)).apply(lightness)
     return cv2.cvtColor(cv2.merge([lightness, a, b]), cv2.COLOR_Lab2BGR)
 

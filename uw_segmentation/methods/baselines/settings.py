@@ -16,7 +16,14 @@ class BaselineSettings(PipelineSettings):
 
 
 @dataclass(frozen=True)
-class CannySettings(BaselineSettings):
+class StillBaselineSettings(BaselineSettings):
+    """Under `preset=paper`, Chen's rivals see the picture that his method sees."""
+
+    PRESETS = {'paper': {'color': 'paper'}}
+
+
+@dataclass(frozen=True)
+class CannySettings(StillBaselineSettings):
     canny_low: float = parameter(20.0, 'An edge continues while its gradient is above this.', minimum=0)
     canny_high: float = parameter(60.0, 'An edge starts where the gradient is above this.', minimum=0)
     closing: float = parameter(
@@ -25,6 +32,6 @@ class CannySettings(BaselineSettings):
 
 
 @dataclass(frozen=True)
-class ConventionalKmeansSettings(BaselineSettings, PaperJudgeSettings):
+class ConventionalKmeansSettings(StillBaselineSettings, PaperJudgeSettings):
     k: int = parameter(4, 'The number of grey levels.', minimum=1, maximum=256)
     seed: int = parameter(0, 'Seeds the random choice of starting centroids.', minimum=0, maximum=2**32 - 1)

@@ -8,7 +8,7 @@ from ...core.types import Image, Segmentation, WorkingFrame
 from ..algorithm import Algorithm
 from ..kmeans.paper_judge import paper_mask
 from ..kmeans.quantizer import GREY_VALUES, histogram, lloyd
-from .settings import BaselineSettings, CannySettings, ConventionalKmeansSettings
+from .settings import CannySettings, ConventionalKmeansSettings, StillBaselineSettings
 
 _ALL_CONTOURS = -1
 
@@ -29,10 +29,10 @@ class ConventionalKmeans(Algorithm[ConventionalKmeansSettings]):
         random = np.random.default_rng(self.settings.seed)
         start = random.choice(GREY_VALUES, k, replace=False, p=counts / counts.sum())
         levels = lloyd(counts, np.sort(start).astype(np.float64))
-        return Segmentation(paper_mask(frame.corrected, grey, counts, levels, self.settings), {'k': k})
+        return Segmentation(paper_mask(frame, grey, counts, levels, self.settings), {'k': k})
 
 
-class Otsu(Algorithm[BaselineSettings]):
+class Otsu(Algorithm[StillBaselineSettings]):
     """The brighter side of the threshold that best separates the grey values."""
 
     METRICS = ('grey_threshold',)

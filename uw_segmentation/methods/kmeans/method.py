@@ -43,14 +43,14 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
 
     def segment(self, frame: WorkingFrame) -> Segmentation:
         if self._judge is None:
-            return self._with_paper_judge(frame.corrected)
+            return self._with_paper_judge(frame)
         return self._with_fitted_judge(self._judge, frame)
 
-    def _with_paper_judge(self, image: Image) -> Segmentation:
-        grey = read_only(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY))
+    def _with_paper_judge(self, frame: WorkingFrame) -> Segmentation:
+        grey = read_only(cv2.cvtColor(frame.corrected, cv2.COLOR_BGR2GRAY))
         counts = histogram(grey)
         levels = quantize(counts, self.settings.histogram_radius)
-        return Segmentation(paper_mask(image, grey, counts, levels, self.settings), {'k': len(levels)})
+        return Segmentation(paper_mask(frame, grey, counts, levels, self.settings), {'k': len(levels)})
 
     def _with_fitted_judge(self, judge: Judge, frame: WorkingFrame) -> Segmentation:
         settings = self.settings

@@ -1,21 +1,21 @@
 """`evaluation_node`. Masks and truth go in, paired by stamp; each frame's scores and the running ones come out."""
 
 from collections import deque
+from dataclasses import asdict
 from functools import partial
-from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from std_srvs.srv import Trigger
 
 from ...evaluation.labels import to_labels
-from ...evaluation.scores import Confusion
+from ...evaluation.tally import Tally
 from ...media.images import Decoder
 from ...media.settings import DecodeSettings
 from ..messages import METRICS_DEPTH, ImageMessage, decoded, stamp_ns, status_message
 from ..settings import EvaluationSettings
 from .base import LOG_INTERVAL_S, BaseNode
 from .feed import Feed
-from .score_table import ScoreTable
+from .score_table import SCORE_COLUMNS, GrowingTable
 
 # How many messages wait for their partner. With sparse truth most masks never get one.
 _MOST_WAITING = 64
@@ -24,8 +24,8 @@ _MOST_WAITING = 64
 class EvaluationNode(BaseNode):
     def run(self) -> None:
         settings = self.declare_settings(EvaluationSettings)
-        self._table = ScoreTable(Path(settings.csv).expanduser()) if settings.csv else None
-        self._total, self._frames = Confusion(), 0
+        self._table = GrowingTable(settings.csv, SCORE_COLUMNS) if settings.csv else None
+        self._tally = Tally()
         self._waiting: dict[str, deque[ImageMessage]] = {
             topic: deque(maxlen=_MOST_WAITING) for topic in ('mask', 'truth')
         }
@@ -62,15 +62,13 @@ class EvaluationNode(BaseNode):
             to_labels(decoded(message, Decoder(DecodeSettings())), lossy='jp' in getattr(message, 'format', ''))
             for message in (mask, truth)
         )
-        confusion = Confusion.of(found, labels)
-        if scores := confusion.scores():  # the truth may leave a whole frame unscored
-            self._total, self._frames = self._total + confusion, self._frames + 1
-            if self._table:
-                self._table.add(stamp_ns(mask.header), confusion)
-        running = {f'running_{name}': value for name, value in self._total.scores().items()}
-        return scores | running | {'scored_frames': self._frames}
+        counts = self._tally.add(found, labels)
+        if (scores := counts.scores()) and self._table:  # the truth may leave a whole frame unscored
+            self._table.add({'stamp_ns': stamp_ns(mask.header)} | asdict(counts) | scores)
+        running = {f'running_{name}': value for name, value in self._tally.pooled_scores().items()}
+        return scores | running | {'scored_frames': self._tally.scored_frames}
 
     def _reset(self, _request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._total, self._frames = Confusion(), 0
+        self._tally = Tally()
         response.success, response.message = True, 'The running scores start afresh.'
         return response

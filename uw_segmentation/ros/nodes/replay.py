@@ -11,13 +11,14 @@ from std_srvs.srv import Trigger
 
 from ...core.types import Image
 from ...evaluation.truth import with_truth
-from ...media.discovery import DEMO
+from ...media.discovery import DRAWN
 from ...media.recording import Frame, Recording
 from ...methods.registry import METHODS, find_method
 from ..messages import IMAGE_DEPTH, METRICS_DEPTH, header_at, raw_message
 from ..settings import ReplaySettings
 from .base import LOG_INTERVAL_S, BaseNode, Stopped
 from .listeners import Graph, Listener, MaskListener, MetricsListener
+from .score_table import FRAME_COLUMNS, GrowingTable
 
 # Seeing a node does not mean that it has seen us, or the others.
 _DISCOVERY_S = 0.7
@@ -35,6 +36,7 @@ class ReplayNode(BaseNode):
         self._graph = Graph(self)
         self._settings = settings = self.declare_settings(ReplaySettings)
         recording = self._open()  # before waiting, so that a wrong path shows at once
+        self._table = GrowingTable(settings.csv, FRAME_COLUMNS) if settings.csv else None
         self._images = self.create_publisher(RawImage, 'image_raw', IMAGE_DEPTH)
         self._truths = self.create_publisher(RawImage, 'truth', METRICS_DEPTH)
         self._required = [self.resolve_topic_name(name) for name in settings.wait_for.replace(',', ' ').split()]
@@ -72,7 +74,7 @@ class ReplayNode(BaseNode):
 
     @property
     def _has_truth(self) -> bool:
-        return bool(self._settings.truth) or self._settings.input == DEMO
+        return bool(self._settings.truth) or self._settings.input in DRAWN
 
     @property
     def _is_experiment(self) -> bool:
@@ -143,7 +145,7 @@ class ReplayNode(BaseNode):
     def _wait_before(self, frame: Frame, last_offset_s: float, recording: Recording) -> float:
         """The seconds between two frames. Photographs, and the frames around a pause, may be days apart."""
         settings, step_s = self._settings, frame.offset_s - last_offset_s
-        if frame.broke_off or recording.input.kind == 'images':
+        if frame.broke_off or recording.input.is_photographs:
             step_s = min(step_s, settings.stride / settings.frame_rate)
         return step_s / settings.speed
 
@@ -160,10 +162,20 @@ class ReplayNode(BaseNode):
         all_answered = self._await_answers(header, frame, [*self._segmenters, *self._masks])
         skippers = [listener.name for listener in self._segmenters if listener.skipped]
         self._skipped.update(skippers)
+        if self._table:
+            self._table.add(self._row(frame, frame.image, truth is not None))
         if truth is not None:
             self._truths.publish(raw_message(truth, header))
             if all_answered and not skippers:
                 self._await_scores(header, frame)
+
+    def _row(self, frame: Frame, image: Image, has_truth: bool) -> dict[str, object]:
+        """The time is that of the node in `wait_for`, or else of the only one. Among several, none is chosen."""
+        named = [listener for listener in self._segmenters if listener.name in self._required]
+        answers = [listener.status for listener in named or self._segmenters if not listener.awaited]
+        times = [pair.value for status in answers for pair in status.values if pair.key == 'processing_ms']
+        cells = frame.stamp_ns, frame.index, frame.file.name, image.shape[0] * image.shape[1], int(has_truth)
+        return dict(zip(FRAME_COLUMNS, (*cells, times[0] if len(times) == 1 else ''), strict=True))
 
     def _await_scores(self, header: Header, frame: Frame) -> None:
         self._await_answers(header, frame, self._scorers)
