@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.kernels import read_only
+from ...core.kernels import kernel, read_only
 from ...core.types import Confidence, Image, Segmentation, WorkingFrame, confidence_from_odds
 from ..algorithm import Algorithm
 from .fitted_judge import Judge, Verdict
@@ -60,7 +60,7 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
 
         threshold_odds = math.log(settings.threshold / (1 - settings.threshold))
         odds = _at_size_of(frame.raw, verdict.pixel_odds)
-        if np.count_nonzero(verdict.tile_odds < threshold_odds) < _MIN_WATER_SHARE * verdict.tile_odds.size:
+        if _count_below(verdict.tile_odds.ravel(), threshold_odds) < _MIN_WATER_SHARE * verdict.tile_odds.size:
             np.maximum(odds, threshold_odds + _NO_WATER_MARGIN, out=odds)
         steady = self._filter = self._filter or TemporalFilter(odds.shape)
         mask = steady.mask(odds, threshold_odds, _at_size_of(frame.raw, view.grey), self._decay(verdict, frame.dt))
@@ -73,6 +73,14 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
         if before is None or not self.settings.steadiness or not is_same_scene(before, verdict.tile_colors):
             return 0
         return math.exp(-dt / self.settings.steadiness)
+
+
+@kernel
+def _count_below(values: Floats, limit: float) -> int:
+    count = 0
+    for index in range(len(values)):
+        count += values[index] < limit
+    return count
 
 
 def _at_size_of(frame: Image, plane: NDArray[Any]) -> NDArray[Any]:

@@ -4,6 +4,8 @@ The two ONNX files beside this one hold only the networks' operations, exported 
 weights come from a judge file, so every judge runs on the same graphs.
 """
 
+import functools
+from collections.abc import Iterable
 from pathlib import Path
 
 from ...core.networks import Session, open_network
@@ -21,6 +23,7 @@ UNET_CHANNELS = (16, 32, 32, 32)
 WINDOW = 3
 """The side of the tile network's convolutions, but for its first and last, which see one tile."""
 _LEVEL_HIDDEN_UNITS = 32
+_OPEN_SHAPES = 16
 
 
 def _shape(inputs: int, outputs: int, window: int = 1) -> tuple[int, int]:
@@ -45,23 +48,26 @@ LAYERS = TILE_LAYERS | LEVEL_LAYERS
 
 
 class Networks:
-    """The networks of one judge. They keep no state, so segmenters, threads and forked processes can share them."""
+    """The networks of one judge. They keep no picture, so segmenters, threads and forked processes can share them."""
 
     def __init__(self, weights: Weights) -> None:
         self.weights = weights
-        self._tiles = self._open(TILE_GRAPH, TILE_LAYERS)
-        self._levels = self._open(LEVEL_GRAPH, LEVEL_LAYERS)
-
-    def _open(self, graph: Path, layers: dict[str, tuple[int, int]]) -> Session:
-        # Each layer takes microseconds, which is too little to hand to a second thread.
-        return open_network(graph.read_bytes(), threads=1, weights={name: self.weights[name] for name in layers})
+        # A session for one shape of grid has half the steps of one for any.
+        self._tiles = functools.lru_cache(_OPEN_SHAPES)(functools.partial(_open, TILE_GRAPH, TILE_LAYERS, weights))
+        self._levels = _open(LEVEL_GRAPH, LEVEL_LAYERS, weights)
 
     def tile_odds(self, cues: Floats) -> Floats:
         """Cues × rows × columns go in, and rows × columns of log-odds come out. Each has seen the whole frame."""
-        [[odds]] = self._tiles.run(None, {'cues': cues[None]})
+        _, rows, columns = cues.shape
+        [[odds]] = self._tiles(rows=rows, columns=columns).run(None, {'cues': cues[None]})
         return odds
 
     def level_corrections(self, cues: Floats) -> Floats:
         """Groups × cues go in, and what to add to the log-odds of each group's pixels comes out."""
         [corrections] = self._levels.run(None, {'cues': cues})
         return corrections
+
+
+def _open(graph: Path, layers: Iterable[str], weights: Weights, **sizes: int) -> Session:
+    """Each layer takes microseconds, which is too little to hand to a second thread."""
+    return open_network(graph.read_bytes(), threads=1, weights={name: weights[name] for name in layers}, sizes=sizes)
