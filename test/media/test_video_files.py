@@ -66,6 +66,23 @@ def test_a_bare_stream_has_its_own_frame_rate_if_it_tells_one(tmp_path, name, co
     assert (source.stamps, source.problems) == (stamps, [])
 
 
+@pytest.mark.parametrize(
+    ('name', 'codec', 'options'),
+    [
+        ('a.mp4', 'libx264', B_FRAMES),
+        ('a.mkv', 'libx265', {'x265-params': 'b-adapt=0:scenecut=0'}),
+        ('a.mp4', 'mpeg4', {'bf': '2', 'qmax': '2'}),
+    ],
+)
+@pytest.mark.parametrize('steps_ms', [[2000], [100, 100, 100, 100, 3000]], ids=['time-lapse', 'bursts'])
+def test_b_frames_may_lie_seconds_before_the_picture_that_they_refer_to(tmp_path, name, codec, options, steps_ms):
+    times_ms = [0, *np.cumsum(np.resize(steps_ms, 19)).tolist()]
+    frames, source = read(write_video(tmp_path / name, FRAMES[:20], codec, times_ms, options))
+    assert [frame.problem for frame in frames if frame.image is None] == []
+    assert [(number_of(frame.image), frame.stamp_ns // 10**6) for frame in frames] == list(enumerate(times_ms))
+    assert not source.problems
+
+
 @pytest.mark.parametrize('name', ['a.mp4', 'a.mkv'])
 def test_uneven_timestamps_are_kept(tmp_path, name):
     times_ms = [0, 40, 50, 300, 333, 2000, 2100, 2200]

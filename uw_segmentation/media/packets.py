@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import av
 import numpy as np
 from av.video.codeccontext import VideoCodecContext
+from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from ..core.types import Image
@@ -169,7 +170,7 @@ class PacketDecoder:
         slot = number
         if slot not in self._waiting or by_turn:
             slot = min(self._waiting, key=self._stamp, default=-1)
-        skipped = [other for other in self._waiting if self._shows_before(other, slot)]
+        skipped = [other for other in self._waiting if self._shows_before(other, slot, picture)]
         lost += self._release(skipped)
         if len(lost) > picture.interlaced_frame:  # a second field may have a packet of its own
             self._placed += lost
@@ -206,9 +207,12 @@ class PacketDecoder:
     def _stamp(self, number: int) -> int:
         return self._waiting[number].stamp_ns or 0
 
-    def _shows_before(self, number: int, other: int) -> bool:
+    def _shows_before(self, number: int, other: int, picture: av.VideoFrame) -> bool:
+        """Whether packet `number` is shown before packet `other`, whose picture this is."""
         lead = self._stamp(other) - self._stamp(number)
-        reordered = self._codec.has_b_frames and 0 < abs(lead) < SECOND_NS  # more is a jump of the clock
+        # A second or more is a jump of the clock, but in a time-lapse a B-frame refers to a picture that far ahead.
+        is_referred_to = lead < 0 and picture.pict_type == PictureType.B
+        reordered = self._codec.has_b_frames and (is_referred_to or 0 < abs(lead) < SECOND_NS)
         return lead > 0 if reordered else number < other
 
     def _release(self, numbers: list[int]) -> list[_Placed]:
