@@ -105,8 +105,12 @@ def _echoed(lessons: Lessons, echoes: int, settings: FitSettings) -> Iterator[tu
     workers = min(settings.threads or core_count(), core_count()) - 1
     kept: deque[list[Tensor]] = deque(maxlen=_KEPT_BATCHES)
     random = np.random.default_rng(settings.seed)
+    # Forked workers share the pictures and the open networks, which cannot be pickled. Python 3.14 forks only if asked.
+    start_method = 'fork' if workers else None
     # Batches stay arrays on their way here. Tensors would come through shared memory, of which Docker has little.
-    loader = DataLoader(lessons, batch_size=None, num_workers=workers, collate_fn=tuple)
+    loader = DataLoader(
+        lessons, batch_size=None, num_workers=workers, collate_fn=tuple, multiprocessing_context=start_method
+    )
     for number, batch in enumerate(tqdm(loader, desc='fitting', unit='batch', delay=1, leave=False, disable=None)):
         kept.append([torch.from_numpy(array).to(settings.device) for array in batch])
         for echo in range(echoes):
