@@ -26,7 +26,7 @@ def haze_change(counts: ByValue, mean: Color, max_gain: float) -> ByValue:
     """What to add to each value of each channel. It is 0 for a clear picture."""
     counts = counts * (VALUES > _BORDER_VALUE)
     below = counts.cumsum(axis=1)
-    veil = (below < _VEIL_QUANTILE * below[:, -1:]).sum(axis=1).min()
+    veil = int((below < _VEIL_QUANTILE * below[:, -1:]).sum(axis=1).min())
     if not (haze := ramp(veil, _CLEAR_VEIL, _HAZY_VEIL)):
         return np.zeros((CHANNELS, len(VALUES)))
     offsets = _CAST_REMOVED * (mean - mean.mean())

@@ -71,7 +71,7 @@ class LevelLessons(Lessons):
         tables, group_numbers, pixel_odds, group_count = [], [], [], 0
         for example, _ in varied:
             view = View.of(example.image)
-            levels = quantize(histogram(view.grey), random.choice(_HISTOGRAM_RADII))
+            levels = quantize(histogram(view.grey), int(random.choice(_HISTOGRAM_RADII)))
             *_, groups = self._judge.groups(view, levels)
             tables.append(groups.cues)
             group_numbers.append(np.zeros_like(groups.pixel_odds))

@@ -26,7 +26,7 @@ class Animals:
         count *= 3 if most < 0.3 and chance.happens(0.15) else 1
         usual_speed, hovering = chance.scale(0.04, 0.6), chance.happens(0.12)
         # Those that rest from the start are learned as ground, and leave a ghost.
-        self._resting_at_first = chance.choice([0.05, 0.7], p=(0.7, 0.3))
+        self._resting_at_first = float(chance.choice([0.05, 0.7], p=(0.7, 0.3)))
         count = round(count * min(1 + usual_speed * self._times[-1] / 2, 2))  # fast ones are soon out of view
         figures = [
             self._animal(chance.scale(least, most), 0 if hovering else usual_speed * chance.scale(0.4, 2))
@@ -104,7 +104,7 @@ class Animals:
             alive=True,
             opacity=chance.uniform(0.25, 0.8) if chance.happens(0.12) else 1.0,
             blur=chance.uniform(1.5, 3) if chance.happens(0.15) else 1.0,
-            caustic_share=chance.choice([0, chance.random()]),
+            caustic_share=float(chance.choice([0, chance.random()])),
         )
 
     def _limbs(self, body: Sprite, effort: Floats) -> list[Limb]:
