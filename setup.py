@@ -19,7 +19,8 @@ setup(
     name=PACKAGE,
     description='Separates foreground from water in underwater camera streams, with ROS 2 or without',
     license='Apache-2.0',
-    python_requires='>=3.10',
+    # ROS 2 Humble has Python 3.10. ONNX Runtime and the ROS wheels have no builds for 3.15.
+    python_requires='>=3.10,<3.15',
     packages=find_packages(include=[f'{PACKAGE}*']),
     package_data={'': ['py.typed', '*.npz', '*.onnx', '*.html', '*.css', '*.js']},
     data_files=[
@@ -45,7 +46,8 @@ setup(
         'lz4',
         'matplotlib',
         'mcap>=1.2',
-        'numba>=0.55',
+        # core/compiler.py uses Numba's internals, which any minor release may change. Raise this once the tests pass.
+        'numba>=0.55,<0.69',
         'numpy>=1.21',
         'onnxruntime>=1.16',
         'opencv-python-headless>=4.5.4',
