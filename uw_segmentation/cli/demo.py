@@ -27,7 +27,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     picture = arguments.out if arguments.out.suffix.lower() in ('.png', '.jpg') else arguments.out / 'demo.png'
     picture.parent.mkdir(parents=True, exist_ok=True)
-    print('Starting the nodes. The first time, compiling their kernels takes a minute or two.', flush=True)
+    print('Starting the nodes. The first time, they must compile their kernels.', flush=True)
     rows = []
     for outcome in run_demo(tuple(_FINDS), seconds):
         rows.append(outcome.picture)
@@ -38,5 +38,5 @@ def main(arguments: argparse.Namespace) -> int:
             flush=True,
         )
     picture.write_bytes(cv2.imencode(picture.suffix, cv2.vconcat(rows))[1])
-    print(f'Input, mask and overlay: {picture.absolute()}')
+    print(f'Input, mask, and overlay with tracks: {picture.absolute()}')
     return 0

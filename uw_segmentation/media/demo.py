@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..core.parameters import check_names
 from ..core.types import Image
 
-NUISANCES = ('hover', 'cruise', 'lights', 'caustics', 'sway', 'snow', 'turbid', 'mono')
+NUISANCES = ('hover', 'cruise', 'travel', 'lights', 'caustics', 'sway', 'snow', 'turbid', 'mono')
 
 Field = NDArray[np.float32]
 
@@ -50,6 +50,15 @@ _HOVER_X, _HOVER_Y, _HOVER_ROLL_DEGREES = _Sine(0.015, 1.3), _Sine(0.01, 1.9), _
 _CRUISE_SPEED = 0.09
 _SENSOR_NOISE = 2  # its standard deviation, in grey levels
 _NOISE_SHIFTS = 64  # each frame takes a random window of one field of noise that is this many pixels larger
+
+# The travelling camera. A thing's nearness scales both its size and its speed across the picture.
+_TRAVEL_SPEED = 0.08  # at a nearness of 1
+_NEARNESS_BY_DEPTH = (0.62, 1.0), (0.6, 1.5)  # the seabed is a far ridge down to the first depth, and a plain below it
+_FISH_NEARNESS = 0.6
+_BOULDERS, _BOULDER_DEPTHS, _BOULDER_WIDTHS = 11, (0.7, 0.97), (0.09, 0.17)
+_BOULDER_HEIGHT, _BOULDER_RAGGEDNESS, _BOULDER_BRIGHTNESS, _BOULDER_SHADOW = 0.65, 0.06, 1.5, 0.8
+_BOULDER_RADIUS, _BOULDER_SQUATNESS = 0.8, 1.8
+_BOULDER_OUTLINE_CELLS, _BOULDER_NOISE = 6, ((5, 0.14), (14, 0.12), (36, 0.1))
 
 # The other nuisances.
 _SWAY_CENTER, _SWAY_RADIUS, _SWAY_AMPLITUDE = 0.3, 0.15, 0.008
@@ -97,6 +106,15 @@ class _Fish:
     bobbing_phase: float
 
 
+@dataclass(frozen=True)
+class _Boulder:
+    sprite: Image
+    place: float
+    """How far along the ground it stands."""
+    depth: float
+    """That of its foot, in shares of the ground's height."""
+
+
 class DemoScene:
     def __init__(
         self,
@@ -117,6 +135,7 @@ class DemoScene:
         noise = random.normal(0, _SENSOR_NOISE, (height + _NOISE_SHIFTS, width + _NOISE_SHIFTS, 3)).round()
         self._noise = noise.astype(np.int8)
         self._fish = [self._new_fish(random, number, fish) for number in range(fish)]
+        self._boulders = _boulders(random, width) if 'travel' in self.nuisances else []
 
     def frame(self, index: int) -> DemoFrame:
         """The same picture and truth for the same index, in any order."""
@@ -149,13 +168,31 @@ class DemoScene:
         x, y, roll = 0.0, _GROUND_MARGIN, 0.0
         if 'hover' in self.nuisances:
             x, y, roll = _HOVER_X.at(time), y + _HOVER_Y.at(time), _HOVER_ROLL_DEGREES.at(time)
-        if 'cruise' in self.nuisances:
+        ground = self._ground
+        if 'travel' in self.nuisances:
+            ground, x = self._passing_ground(time), x + _GROUND_MARGIN
+        elif 'cruise' in self.nuisances:
             x += _CRUISE_SPEED * time % _GROUND_WIDTHS
         to_ground = cv2.getRotationMatrix2D((self.width / 2, self.height / 2), roll, 1)
         to_ground[:, 2] += x * self.width, y * self.width
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        view = cv2.warpAffine(self._ground, to_ground, (self.width, self.height), None, flags, cv2.BORDER_WRAP)
+        view = cv2.warpAffine(ground, to_ground, (self.width, self.height), None, flags, cv2.BORDER_WRAP)
         return self._swayed(view, time) if 'sway' in self.nuisances else view
+
+    def _passing_ground(self, time: float) -> Image:
+        """The ground in perspective, from a camera that travels to the right, with a margin all round."""
+        rows, columns = len(self._ground), self.width + 2 * math.ceil(_GROUND_MARGIN * self.width)
+        travelled = _TRAVEL_SPEED * time % _GROUND_WIDTHS
+        across, down = np.meshgrid(np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32))
+        nearness = np.interp(down[:, :1] / rows, *_NEARNESS_BY_DEPTH).astype(np.float32)
+        along = (across - columns / 2) / nearness + travelled * self.width
+        view = cv2.remap(self._ground, along, down, cv2.INTER_LINEAR, None, cv2.BORDER_WRAP)
+        for boulder in self._boulders:
+            height, width = boulder.sprite.shape[:2]
+            ahead = (boulder.place - travelled) % _GROUND_WIDTHS - _GROUND_WIDTHS / 2
+            x = (columns - width) / 2 + ahead * self.width * float(np.interp(boulder.depth, *_NEARNESS_BY_DEPTH))
+            _draw_sprite(boulder.sprite, x, boulder.depth * rows - height, view[..., :3], view[..., 3])
+        return view
 
     def _swayed(self, view: Image, time: float) -> Image:
         """One upright strip of the view waves from side to side, as weed does."""
@@ -198,16 +235,10 @@ class DemoScene:
 
     def _draw_fish(self, fish: _Fish, time: float, image: Image, moving: Image) -> None:
         rows, columns = fish.sprite.shape[:2]
-        x = (fish.start + fish.speed * time / _FISH_PATH_WIDTHS) % 1 * (self.width + columns) - columns
+        speed = fish.speed - (_FISH_NEARNESS * _TRAVEL_SPEED if 'travel' in self.nuisances else 0)
+        x = (fish.start + speed * time / _FISH_PATH_WIDTHS) % 1 * (self.width + columns) - columns
         y = (fish.depth + _FISH_BOBBING.at(time, fish.bobbing_phase)) * self.height - rows / 2
-        left, top = max(0, int(x)), max(0, int(y))
-        box = np.s_[top : max(0, int(y) + rows), left : max(0, int(x) + columns)]
-        if moving[box].size:
-            shift = np.array([[1, 0, x - left], [0, 1, y - top]], np.float64)
-            placed = cv2.warpAffine(fish.sprite, shift, moving[box].shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-            opacity = placed[..., 3:] / np.float32(255)
-            image[box] = placed[..., :3] * opacity + image[box] * (1 - opacity)
-            moving[box][placed[..., 3] > _HALF_OPAQUE] = 255
+        _draw_sprite(fish.sprite, x, y, image, moving)
 
     def _draw_snow(self, time: float, image: Image) -> None:
         subpixels = 2**_SUBPIXEL_BITS
@@ -217,6 +248,19 @@ class DemoScene:
             radius = (_SMALLEST_FLAKE_RADIUS + _FLAKE_RADIUS_RANGE * size**2) * self.width
             center = round(subpixels * x), round(subpixels * y)
             cv2.circle(image, center, round(subpixels * radius), _SNOW_COLOR, cv2.FILLED, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+
+def _draw_sprite(sprite: Image, x: float, y: float, image: Image, covered: Image) -> None:
+    """Blend it into `image` with its corner at x and y, and mark its pixels in `covered`."""
+    rows, columns = sprite.shape[:2]
+    left, top = max(0, int(x)), max(0, int(y))
+    box = np.s_[top : max(0, int(y) + rows), left : max(0, int(x) + columns)]
+    if covered[box].size:
+        shift = np.array([[1, 0, x - left], [0, 1, y - top]], np.float64)
+        placed = cv2.warpAffine(sprite, shift, covered[box].shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+        opacity = placed[..., 3:] / np.float32(255)
+        image[box] = placed[..., :3] * opacity + image[box] * (1 - opacity)
+        covered[box][placed[..., 3] > _HALF_OPAQUE] = 255
 
 
 def _smooth_noise(random: np.random.Generator, size: tuple[int, int], cells_across: int) -> Field:
@@ -236,10 +280,36 @@ def _ground(random: np.random.Generator, frame_width: int, height: int) -> Image
     shading = np.asarray(sum(weight * _smooth_noise(random, size, cells) for cells, weight in _SHADING_NOISE))
     rocks = np.clip(_ROCK_SHARPNESS * _smooth_noise(random, size, _ROCK_CELLS) - _ROCK_RARITY, 0, 1)[..., None]
     seabed = ((1 - rocks) * _SAND_COLOR + rocks * _ROCK_COLOR) * (_SEABED_BRIGHTNESS + shading)[..., None]
+    return _with_opacity(_through_water(seabed, opacity, depth), opacity)
+
+
+def _through_water(colors: NDArray[np.floating], opacity: NDArray[np.floating], depth: Field) -> NDArray[np.floating]:
     water = (_WATER_AT_TOP + (_WATER_AT_BOTTOM - _WATER_AT_TOP) * depth[..., None]).astype(np.float32)
     visibility = opacity * (_VISIBILITY_AT_TOP + (1 - _VISIBILITY_AT_TOP) * depth)
     transmission = visibility[..., None] * _SEABED_TRANSMISSION.astype(np.float32)
-    return _with_opacity(seabed * transmission + water * (1 - transmission), opacity)
+    return colors * transmission + water * (1 - transmission)
+
+
+def _boulders(random: np.random.Generator, frame_width: int) -> list[_Boulder]:
+    """Evenly spaced along the ground, and the farthest first."""
+    boulders = []
+    for place, depth in zip(random.permutation(_BOULDERS), np.linspace(*_BOULDER_DEPTHS, _BOULDERS), strict=True):
+        width = random.uniform(*_BOULDER_WIDTHS) * float(np.interp(depth, *_NEARNESS_BY_DEPTH)) * frame_width
+        boulders.append(_Boulder(_boulder_sprite(random, width, depth), place / _BOULDERS * _GROUND_WIDTHS, depth))
+    return boulders
+
+
+def _boulder_sprite(random: np.random.Generator, width: float, depth: float) -> Image:
+    """A ragged dome that darkens towards its foot, as BGR and opacity, within a transparent border."""
+    size = math.ceil(width), math.ceil(_BOULDER_HEIGHT * width)
+    x, y = np.meshgrid(np.linspace(-1, 1, size[0]), np.linspace(0, 1, size[1]))
+    radius = np.hypot(x, 2 * y**_BOULDER_SQUATNESS - 1)
+    inside = _BOULDER_RADIUS + _BOULDER_RAGGEDNESS * _smooth_noise(random, size, _BOULDER_OUTLINE_CELLS) - radius
+    opacity = np.clip(inside * width / 2 + 0.5, 0, 1)
+    shading = sum(weight * _smooth_noise(random, size, cells) for cells, weight in _BOULDER_NOISE)
+    rock = _ROCK_COLOR * (_BOULDER_BRIGHTNESS - _BOULDER_SHADOW * y + shading)[..., None]
+    sprite = _with_opacity(_through_water(rock, np.ones_like(y), np.full((1, 1), depth, np.float32)), opacity)
+    return np.pad(sprite, [(_SPRITE_BORDER_PIXELS,) * 2] * 2 + [(0, 0)])
 
 
 def _fish_sprite(length: float, color: tuple[int, int, int], stripes: float) -> Image:

@@ -17,7 +17,10 @@ from .video_types import is_video
 
 DEMO = 'demo'
 DEMO_BOARDS = 'demo_boards'
-DRAWN = (DEMO, DEMO_BOARDS)
+DEMO_TRAVEL = 'demo_travel'
+DEMO_SCENES = {DEMO: ('hover', 'snow'), DEMO_TRAVEL: ('travel', 'hover', 'snow')}
+"""The inputs that name a built-in video, with its nuisances."""
+DRAWN = (*DEMO_SCENES, DEMO_BOARDS)
 """The inputs that the package draws itself, with their truth. Their kind is demo."""
 IMAGE_SUFFIXES = {'.bmp', '.jpeg', '.jpg', '.pgm', '.png', '.pnm', '.ppm', '.tif', '.tiff', '.webp'}
 WALLFLOWER_TRUTH = 'hand_segmented'

@@ -108,7 +108,7 @@ class Recording:
         if self.input.kind == DEMO:
             if self.input.is_photographs:
                 return BoardSource(decoder)
-            return DemoSource(self.selection.end, self.frame_rate, decoder)
+            return DemoSource(path, self.selection.end, self.frame_rate, decoder)
         if not self.input.files:
             if not path.exists():
                 raise ValueError(f'{path} does not exist.')

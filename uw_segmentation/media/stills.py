@@ -8,7 +8,7 @@ from pathlib import Path
 from ..core.types import Image
 from .boards import BOARD_COUNT, draw_board
 from .demo import DemoScene
-from .discovery import DEMO, DEMO_BOARDS
+from .discovery import DEMO_BOARDS, DEMO_SCENES
 from .exif_times import in_order_taken
 from .images import BadFrame, Decoder
 from .source import SECOND_NS, Capture, Source
@@ -40,16 +40,16 @@ class ImageFiles(Source):
 
 
 class DemoSource(Source):
-    def __init__(self, seconds: float, frame_rate: float, decoder: Decoder) -> None:
+    def __init__(self, name: Path, seconds: float, frame_rate: float, decoder: Decoder) -> None:
         super().__init__('frame_rate')
-        self._decoder, self._frame_rate = decoder, frame_rate
+        self._name, self._decoder, self._frame_rate = name, decoder, frame_rate
         self.length = self._count = math.ceil((seconds or _DEMO_SECONDS) * frame_rate)
-        self.scene_frame = lru_cache(1)(DemoScene(frame_rate=frame_rate).frame)
+        self.scene_frame = lru_cache(1)(DemoScene(frame_rate=frame_rate, nuisances=DEMO_SCENES[str(name)]).frame)
         """Draws a frame once for both its picture and its truth."""
 
     def captures(self) -> Iterator[Capture]:
         for index in range(self._count):
-            yield Capture(Path(DEMO), round(index * SECOND_NS / self._frame_rate), partial(self._load, index))
+            yield Capture(self._name, round(index * SECOND_NS / self._frame_rate), partial(self._load, index))
 
     def _load(self, index: int) -> Image:
         return self._decoder.rotated(self.scene_frame(index).image)

@@ -21,6 +21,7 @@ from sensor_msgs.msg import Image as RawImage
 
 from ..core.types import Image
 from ..imaging.drawing import as_bgr
+from ..media.discovery import DEMO_TRAVEL
 from ..media.images import Decoder
 from ..media.settings import DecodeSettings
 from .environment import isolate, prepare_for_ros
@@ -91,7 +92,7 @@ class _Watcher:
 
 
 def run_demo(methods: tuple[str, ...], seconds: float) -> Iterator[Outcome]:
-    """Replay that much of the demo scene through each method in turn."""
+    """Replay that much of the travelling camera's scene through each method in turn."""
     isolate()
     prepare_for_ros()
     with contextlib.ExitStack() as stack:
@@ -107,7 +108,8 @@ def run_demo(methods: tuple[str, ...], seconds: float) -> Iterator[Outcome]:
         # All start at once, to compile their kernels side by side.
         runs = []
         for method in methods:
-            experiment = Experiment({'method': method, 'end': str(seconds), 'out': str(scratch / method)})
+            choices = {'input': DEMO_TRAVEL, 'method': method, 'end': str(seconds), 'out': str(scratch / method)}
+            experiment = Experiment(choices)
             servers = [start(plan, method) for plan in (experiment.segmenter, experiment.evaluation)]
             runs.append((method, experiment, servers, _Watcher(node, method)))
         for method, experiment, servers, watcher in runs:

@@ -127,7 +127,7 @@ def _stream_parameter(name: str) -> Any:
 class ReplaySettings(DecodeSettings, Selection):
     """The parameters of `replay_node`."""
 
-    input: str = parameter('demo', 'A video, an image folder, a bag, or the built-in demo or demo_boards.')
+    input: str = parameter('demo', 'A video, an image folder, a bag, or the built-in demo, demo_travel or demo_boards.')
     truth: str = parameter('', 'A mask folder, a mask video, a bag, or a topic of the input bag. The demo has its own.')
     method: str = parameter(
         'auto',
