@@ -5,10 +5,11 @@ from pathlib import Path
 import pytest
 
 import uw_segmentation as uw
+from uw_segmentation.media.demo import DemoScene
 from uw_segmentation.methods.registry import METHODS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / 'README.md', *sorted(ROOT.glob('docs/*.md'))]
+PAGES = [ROOT / 'README.md', ROOT / 'CHANGELOG.md', *sorted(ROOT.glob('docs/*.md'))]
 
 
 def test_the_parameter_page_is_current():
@@ -44,6 +45,16 @@ def test_the_python_examples_run():
     assert variables['total'].scores()['f1'] > 0.8
 
 
-def test_the_example_of_a_method_is_the_file_that_the_tests_run():
-    [example] = python_blocks('own_methods.md')
-    assert example in (ROOT / 'examples/red_things.py').read_text('utf-8')
+@pytest.mark.parametrize(('page', 'file'), [('own_methods.md', 'red_things.py'), ('comparing.md', 'running_mean.py')])
+def test_the_example_of_a_method_is_the_file_that_the_tests_run(page, file):
+    [example] = python_blocks(page)
+    assert example in (ROOT / 'examples' / file).read_text('utf-8')
+
+
+def test_the_running_mean_finds_the_fish_that_a_fixed_camera_sees(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / 'examples')
+    scene, segmenter = DemoScene(320, 180, frame_rate=5, nuisances=()), uw.create('running_mean:RunningMean')
+    for index in range(20):
+        frame = scene.frame(index)
+        mask = segmenter.process(frame.image, index * 10**9 // 5).mask
+    assert uw.Confusion.of(mask, frame.moving).scores()['f1'] > 0.6
