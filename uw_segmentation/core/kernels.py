@@ -67,8 +67,11 @@ def inlined(function: Function) -> Function:
 
 def read_only(array: Array) -> Array:
     """A contiguous, read-only view or copy: Numba compiles anew for each other kind of array."""
-    view = array.view() if array.flags.c_contiguous else array.copy()
-    view.flags.writeable = False
+    flags = array.flags
+    if flags.c_contiguous and not flags.writeable:
+        return array
+    view = array.view() if flags.c_contiguous else array.copy()
+    view.setflags(write=False)
     return view
 
 

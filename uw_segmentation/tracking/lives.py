@@ -49,7 +49,7 @@ _LEFT_VIEW_DOUBT = 2.0
 _RETURN_SCORE_SHARE = 0.8
 
 
-@kernel
+@inlined
 def _rate(dt: float, time_constant_s: float, so_far_s: float) -> float:
     """The weight of a new value in a running mean. While there are few values, it is their plain mean."""
     return max(1 - math.exp(-dt / time_constant_s), dt / so_far_s)
@@ -80,7 +80,7 @@ def _learn_motion(animal: Record, visible: float, dt: float) -> None:
     rate = _rate(elapsed_s, _OWN_VELOCITY_S, animal.seen_s + animal.unseen_s) * visible * visible
     animal.own_vx += rate * excess_vx
     animal.own_vy += rate * excess_vy
-    rate = _rate(dt, _VELOCITY_S, float(animal.seen_s))
+    rate = _rate(dt, _VELOCITY_S, animal.seen_s)
     animal.vx += rate * ((animal.expected_x - animal.from_x) / dt + excess_vx - animal.vx)
     animal.vy += rate * ((animal.expected_y - animal.from_y) / dt + excess_vy - animal.vy)
 

@@ -14,6 +14,7 @@ from ..core.kernels import inlined, kernel
 from ..core.motion import Floats
 from ..core.types import Image
 from .state import Animals, Cover, Labels, Pieces, Record, Templates
+from .templates import CELLS_ACROSS
 
 _PRESENCE = 3
 _PRESENT = 0.5
@@ -25,7 +26,10 @@ _REACH, _REACH_PER_S, _FIRST_REACH_PER_S, _MOST_REACH = 0.5, 1.5, 12.0, 2.5
 # is hidden or unconfirmed has the weaker right.
 _COST_OF_REACH, _COST_PER_LEVEL, _COST_OF_DOUBT, _NO_MATCH = 2.0, 0.017, 0.3, 3.0
 
-_FIT_SAMPLES = 40.0
+# A template is compared with the frame at no more than about this many of its cells.
+_FIT_SAMPLES = 28.0
+# A sample is a cell's x and y within the window, and its colour.
+_SAMPLE_ROOM = CELLS_ACROSS * CELLS_ACROSS, 5
 # A sample on any foreground fits by the first share. The rest is for its colour, and half is lost at this distance.
 _FIT_OF_SHAPE, _FIT_LEVELS = 0.3, 30.0
 # A template that is nearly out of the frame is judged as if this share of it were inside.
@@ -33,8 +37,9 @@ _LEAST_INSIDE = 0.3
 # A fit must be better by this much to count as better, and by this much for each length that the template slides.
 _BETTER_FIT, _FIT_PER_LENGTH = 0.05, 0.3
 _MOST_SLIDES, _FINEST_SLIDE = 6, 0.5
-# A piece whose area is within this share of the template's is the whole animal, and its centroid is exact.
-_SAME_AREA = 0.08
+# A piece whose area is within this share of the template's, plus so many pixels, is the whole animal, and its centroid
+# is exact.
+_SAME_AREA, _SAME_PIXELS = 0.08, 3.0
 
 # An animal claims a piece that it overlaps by this share of the smaller of the two. A hidden one must also fit.
 _CLAIMING_COVER, _RETURNING_FIT = 0.35, 0.5
@@ -55,13 +60,16 @@ def match(
 
     `flow` is that of `CameraMotion`, for a picture `step` times as large as `image`.
     """
-    costs, paired, contested = _predict_and_price(animals, pieces, flow, step, labels.shape[1], labels.shape[0], dt)
-    if contested:
+    side = max(len(animals), len(pieces))
+    costs, paired = np.empty((side, side)), np.zeros(side, np.int32)
+    if _predict_and_price(animals, pieces, flow, step, labels.shape[1], labels.shape[0], dt, costs, paired):
         paired = lap.lapjv(costs, return_cost=False)[0]
-    return _locate(animals, templates, pieces, labels, image, costs, paired)
+    cover = np.zeros((len(animals), len(pieces)), np.float32)
+    _locate(animals, templates, pieces, labels, image, costs, paired, cover, np.empty(_SAMPLE_ROOM, np.float32))
+    return cover
 
 
-@kernel
+@inlined
 def _flow_at(flow: Floats, axis: int, u: float, v: float) -> float:
     linear = flow[axis, 0] + flow[axis, 1] * u + flow[axis, 2] * v
     return float(linear + flow[axis, 3] * u * u + flow[axis, 4] * u * v + flow[axis, 5] * v * v)
@@ -69,17 +77,23 @@ def _flow_at(flow: Floats, axis: int, u: float, v: float) -> float:
 
 @kernel
 def _predict_and_price(
-    animals: Animals, pieces: Pieces, flow: Floats, step: int, width: int, height: int, dt: float
-) -> tuple[Floats, NDArray[np.int32], bool]:
+    animals: Animals,
+    pieces: Pieces,
+    flow: Floats,
+    step: int,
+    width: int,
+    height: int,
+    dt: float,
+    costs: Floats,
+    cheapest: NDArray[np.int32],
+) -> bool:
     """Move the windows to where they are expected, and price each pair of an animal and a piece.
 
-    Return a square table of costs, padded with `_NO_MATCH`; each animal's cheapest piece; and whether two want one.
+    Fill in a square table of costs, padded with `_NO_MATCH`, and each one's cheapest piece. Tell if two want one.
     """
-    side = max(len(animals), len(pieces))
-    costs, cheapest, wanted = np.empty((side, side)), np.zeros(side, np.int32), np.zeros(side, np.int32)
     contested = False
-    for slot in range(side):
-        for index in range(side):
+    for slot in range(len(costs)):
+        for index in range(len(costs)):
             costs[slot, index] = _NO_MATCH
     for slot in range(len(animals)):
         animal = animals[slot]
@@ -105,23 +119,25 @@ def _predict_and_price(
                 costs[slot, index] = min(cost + _COST_PER_LEVEL * levels + doubt, _NO_MATCH)
                 if costs[slot, index] < costs[slot, cheapest[slot]]:
                     cheapest[slot] = index
-        wanted[cheapest[slot]] += costs[slot, cheapest[slot]] < _NO_MATCH
-        contested |= wanted[cheapest[slot]] > 1
-    return costs, cheapest, contested
+        if costs[slot, cheapest[slot]] < _NO_MATCH:
+            contested |= pieces[cheapest[slot]].wanted > 0
+            pieces[cheapest[slot]].wanted = 1
+    return contested
 
 
 @inlined
-def _sample(animal: Record, template: Templates, samples: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Some of the animal's cells, in the first rows of `samples`: x and y within the window, and the colour."""
-    step, count = max(1, int(animal.mass / (animal.cell * animal.cell * _FIT_SAMPLES))), 0
+def _sample(animal: Record, template: Templates, samples: NDArray[np.float32]) -> int:
+    """Put some of the animal's cells into the first rows of `samples`, and return their number."""
+    step, count = int(animal.mass / (animal.cell * animal.cell * _FIT_SAMPLES)) + 1, 0
     for row in range(animal.first_row, animal.end_row):
-        for column in range(animal.first_column + row % step, animal.end_column, step):
-            if template[row, column, _PRESENCE] > _PRESENT:
-                samples[count, 0], samples[count, 1] = (column + 0.5) * animal.cell, (row + 0.5) * animal.cell
-                for channel in range(3):
-                    samples[count, 2 + channel] = template[row, column, channel]
-                count += 1
-    return samples[:count]
+        column = animal.first_column + row % step
+        while column < animal.end_column:
+            # Each cell is written and only some are counted, since a branch here would be unpredictable.
+            sample, cell = samples[np.uint64(count)], template[np.uint64(row), np.uint64(column)]
+            sample[0], sample[1] = (column + 0.5) * animal.cell, (row + 0.5) * animal.cell
+            sample[2], sample[3], sample[4] = cell[0], cell[1], cell[2]
+            count, column = count + (cell[_PRESENCE] > _PRESENT), column + step
+    return count
 
 
 @kernel
@@ -137,7 +153,7 @@ def _fit(samples: NDArray[np.float32], x: float, y: float, labels: Labels, image
             error = np.float32(0)
             for channel in range(3):
                 error += abs(np.float32(image[row, column, channel]) - samples[sample, 2 + channel])
-            hit = labels[row, column] != 0
+            hit = np.int32(min(labels[row, column], 1))
             alike += np.float32(hit) * half_lost / (half_lost + error * error)
             inside, foreground = inside + 1, foreground + hit
     total = _FIT_OF_SHAPE * foreground + (1 - _FIT_OF_SHAPE) * float(alike)
@@ -149,17 +165,19 @@ def _slide(animal: Record, samples: NDArray[np.float32], labels: Labels, image: 
     """Move the window by ever finer steps, as long as its fit improves."""
     x = start_x = np.float64(animal.window_x)
     y = start_y = np.float64(animal.window_y)
-    stride, best = max(1.0, 0.5 * animal.cell), np.float64(animal.fit)
+    stride, best, taken = max(1.0, 0.5 * animal.cell), np.float64(animal.fit), -1
     for _ in range(_MOST_SLIDES):
-        center_x, center_y = x, y
+        center_x, center_y, back, taken = x, y, taken ^ 1, -1
         for direction in range(4):
+            if direction == back:  # it has just come from there
+                continue
             to_x = center_x + stride * ((direction == 0) - (direction == 1))
             to_y = center_y + stride * ((direction == 2) - (direction == 3))
             lengths = (abs(to_x - start_x) + abs(to_y - start_y)) / animal.usual_length
             fit = _fit(samples, to_x, to_y, labels, image) - _FIT_PER_LENGTH * lengths
             if fit > best:
-                x, y, best = to_x, to_y, fit
-        if x == center_x and y == center_y:
+                x, y, best, taken = to_x, to_y, fit, direction
+        if taken < 0:
             stride /= 2
             if stride < _FINEST_SLIDE:
                 break
@@ -171,14 +189,15 @@ def _claim(animal: Record, template: Templates, pieces: Pieces, labels: Labels, 
     """Fill in the animal's row of the cover, and choose its main piece."""
     height, width = labels.shape
     cell = animal.cell
-    for row in range(animal.first_row, animal.end_row):
+    for row in range(animal.first_row, animal.end_row if len(pieces) else 0):
         v = animal.window_y + (row + 0.5) * cell
         for column in range(animal.first_column, animal.end_column):
             u = animal.window_x + (column + 0.5) * cell
             if (min(u, v) >= 0) & (u < width) & (v < height):
+                # The background adds nothing to the first piece: a branch here would be unpredictable.
                 label = np.int64(labels[np.uint32(v), np.uint32(u)])
-                if label:
-                    cover[label - 1] += template[row, column, _PRESENCE] * cell * cell
+                area = template[np.uint64(row), np.uint64(column), _PRESENCE] * cell * cell
+                cover[np.uint64(max(label - 1, 0))] += area * np.float32(min(label, 1))
     paired, animal.piece = animal.piece, -1
     for index in range(len(pieces)):
         enough = cover[index] >= _CLAIMING_COVER * min(pieces[index].area, animal.mass)
@@ -199,15 +218,15 @@ def _locate(
     image: Image,
     costs: Floats,
     paired: NDArray[np.int32],
-) -> Cover:
+    cover: Cover,
+    room: NDArray[np.float32],
+) -> None:
     height, width = labels.shape
-    cover = np.zeros((len(animals), len(pieces)), np.float32)
-    room = np.empty((templates.shape[1] * templates.shape[2], 5), np.float32)
     for slot in range(len(animals)):
         animal = animals[slot]
         if not animal.alive:
             continue
-        samples = _sample(animal, templates[slot], room)
+        samples = room[: _sample(animal, templates[slot], room)]
         animal.fit = _fit(samples, np.float64(animal.window_x), np.float64(animal.window_y), labels, image)
         animal.piece, exact = -1, False
         if costs[slot, paired[slot]] < _NO_MATCH:
@@ -216,10 +235,10 @@ def _locate(
             x, y = np.float64(piece.x - animal.mass_x), np.float64(piece.y - animal.mass_y)
             gain = _fit(samples, x, y, labels, image) - animal.fit
             clear = min(piece.left, piece.top, width - piece.right, height - piece.bottom) > 0 and not animal.touching
-            exact = clear and abs(piece.area - animal.mass) < _SAME_AREA * animal.mass and gain > -_BETTER_FIT
+            same = abs(piece.area - animal.mass) < _SAME_AREA * animal.mass + _SAME_PIXELS
+            exact = clear & same & (gain > -_BETTER_FIT)
             if exact or gain > _BETTER_FIT:
                 animal.window_x, animal.window_y, animal.fit = x, y, animal.fit + gain
         if animal.fit and not exact:
             _slide(animal, samples, labels, image)
         _claim(animal, templates[slot], pieces, labels, cover[slot])
-    return cover

@@ -55,7 +55,7 @@ def _describe(
     for index in range(len(pieces)):
         piece, row = pieces[index], largest[index]
         label_of_object[row + 1] = index + 1
-        piece.blue = piece.green = piece.red = piece.confidence = piece.claims = piece.departed = 0
+        piece.blue = piece.green = piece.red = piece.confidence = piece.wanted = piece.claims = piece.departed = 0
         piece.left, piece.top, piece.area = objects[row, LEFT], objects[row, TOP], objects[row, AREA]
         piece.right, piece.bottom = piece.left + objects[row, WIDTH], piece.top + objects[row, HEIGHT]
         piece.x, piece.y = objects[row, CENTROID_X] + 0.5, objects[row, CENTROID_Y] + 0.5

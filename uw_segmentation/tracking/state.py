@@ -23,6 +23,7 @@ PIECE = np.dtype(
     [
         *_PIXELS,
         ('owner', _WHOLE),  # the slot of the animal that covers most of it, or −1
+        ('wanted', _WHOLE),  # whether it is some animal's cheapest match
         ('claims', _WHOLE),  # how many animals have a part of it
         ('departed', _WHOLE),  # if it has just swum away from an animal of which it seemed a part: that slot plus 1
     ]
@@ -49,6 +50,7 @@ ANIMAL = np.dtype(
         *_fields(_WHOLE, 'first_column', 'first_row', 'end_column', 'end_row'),  # the cells that hold the animal
         *_fields(_REAL, 'mass', 'mass_x', 'mass_y'),  # the template's area, and its centroid within the window
         ('renew', _WHOLE),  # whether the template is to be taken afresh from this frame
+        ('unlearned_s', _REAL),  # the time in view since the template last learned
         # Its past.
         *_fields(_REAL, 'vx', 'vy', 'own_vx', 'own_vy'),  # a second: in the picture, and against the ground
         *_fields(_REAL, 'usual_area', 'usual_length', 'usual_blue', 'usual_green', 'usual_red'),

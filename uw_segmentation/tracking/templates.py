@@ -25,6 +25,9 @@ _EMPTY, _OUTSIDE = 0.05, 0.2
 # In levels: the spread of a cell whose colour is only guessed, and the most that a first sight leaves of it.
 _UNKNOWN_SPREAD, _FIRST_SPREAD = 60.0, 25.0
 _ROUNDING_PIXELS = 0.01
+# Looks change slowly. So once an animal has been in view for this long, its template learns only at this interval,
+# unless it has grown by this share or touches another.
+_SETTLED_S, _LEARNING_INTERVAL_S, _GROWTH = 0.3, 0.09, 0.3
 
 
 @inlined
@@ -131,8 +134,10 @@ def learn(animals: Animals, templates: Templates, owners: Labels, image: Image, 
     old = np.empty(templates.shape[1:], np.float32)
     for slot in range(len(animals)):
         animal, template = animals[slot], templates[slot]
-        if animal.seen:
+        animal.unlearned_s += dt * animal.seen
+        changing = (animal.seen_s < _SETTLED_S) | (animal.area > (1 + _GROWTH) * animal.mass)
+        if animal.seen and (changing | animal.renew | animal.touching or animal.unlearned_s >= _LEARNING_INTERVAL_S):
             _make_room(animal, template, old)
-            _blend(animal, slot + 1, template, owners, image, dt)
+            _blend(animal, slot + 1, template, owners, image, animal.unlearned_s)
             _weigh(animal, template)
-            animal.renew = 0
+            animal.renew = animal.unlearned_s = 0

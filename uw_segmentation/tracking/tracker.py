@@ -4,14 +4,13 @@ The tracker keeps a template of each animal. A frame's regions, here called piec
 out among the animals, and learned from. All that happens in a small picture; only the boxes are measured at full size.
 """
 
+import functools
 import math
-from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..core.kernels import Array, read_only
-from ..core.motion import Floats
-from ..core.result import OwnedRuns, Track
+from ..core.kernels import read_only
+from ..core.motion import CameraMotion, Floats
 from ..core.types import Confidence, Image, Segmentation, Validity, WorkingFrame
 from ..imaging.regions import Runs, measure
 from ..imaging.resampling import shrink_factor
@@ -20,7 +19,8 @@ from . import fragments, lives, templates
 from .matching import match
 from .ownership import share_out
 from .pieces import describe
-from .refinement import to_tracks
+from .refinement import Refinement
+from .refinement import Sightings as Sightings
 from .state import ANIMAL, PIECE, Animals
 
 MOST_ANIMALS = 250
@@ -39,18 +39,10 @@ _MANY_SPECKS, _SNOW_FACTOR, _SPECKS_S = 8, 4.0, 1.0
 _LEAST_AREA = 2.0
 # Frames that are further apart than this, and than the patience, have no continuity.
 _TIME_LAPSE_S = 1.5
-_STILL_FLOW = read_only(np.zeros((2, 6)))
+_USABLE = Validity.VALID, Validity.TRACKING_LOST
 _UNKNOWN = read_only(np.empty((0, 0), np.float32))
 """The confidence of a method that has none."""
 _BLANK = np.zeros(1, ANIMAL)
-
-
-class Sightings(NamedTuple):
-    """What the tracker found in one frame. The fields are those of `Result`."""
-
-    tracks: list[Track]
-    hidden_ids: frozenset[int] = frozenset()
-    owned_runs: OwnedRuns | None = None
 
 
 class Tracker:
@@ -62,6 +54,7 @@ class Tracker:
         side = templates.CELLS_ACROSS
         self._templates = np.empty((MOST_ANIMALS, side, side, templates.CHANNELS), np.float32)
         self._drifts = np.empty((MOST_ANIMALS, MOST_ANIMALS, 2), np.float32)
+        self._refinement, self._flow = Refinement(MOST_ANIMALS), np.zeros((2, 6))
         self._used = self._last_id = 0
         """The number of slots up to the last one in use, and the last id that is used up."""
         self.reset()
@@ -83,33 +76,39 @@ class Tracker:
         settings: PipelineSettings,
     ) -> Sightings:
         """Take in the next frame. `runs` are those of its mask at the input's size, `factor` times the working one."""
-        time_lapse = frame.dt > max(_TIME_LAPSE_S, settings.track_patience)
+        dt, validity = frame.dt, found.validity
+        time_lapse = dt > _TIME_LAPSE_S and dt > settings.track_patience
         # A method that needs video tells of a cut by learning anew.
-        if time_lapse or found.validity is Validity.LEARNING or (is_cut and not self._needs_video):
+        if time_lapse or validity is Validity.LEARNING or (is_cut and not self._needs_video):
             self.reset()
-        at_once, self._photograph = self._photograph or frame.dt > lives.CONFIRM_S, False
-        usable = found.validity in (Validity.VALID, Validity.TRACKING_LOST) and len(runs.columns) > 0
+        at_once, self._photograph = self._photograph or dt > lives.CONFIRM_S, False
+        usable = validity in _USABLE and len(runs.columns) > 0
         if not (usable or self._used):
             return Sightings([])
 
-        step = shrink_factor(found.mask.shape[0], found.mask.shape[1], _SIZE)
-        image, dt, scale = read_only(_thinned(frame.raw, step)), frame.dt, factor * step
-        mask = _counted_mask(found, frame, step, settings) if usable else np.zeros(image.shape[:2], np.uint8)
-        least_area = max(_LEAST_AREA, settings.min_area / scale**2 or _LEAST_AREA_SHARE * mask.size)
-        confidence = _confidence(found, step) if usable else _UNKNOWN
+        image, mask, confidence, step = _small_picture(frame, found, usable, settings)
+        scale = factor * step
+        least_area = max(_LEAST_AREA, settings.min_area / (scale * scale) or _LEAST_AREA_SHARE * mask.size)
         pieces, labels, specks = describe(measure(mask, 1), image, confidence, least_area, self._pieces)
         self._specks = max(specks, self._specks * math.exp(-dt / _SPECKS_S))
 
         known = self._animals[: self._used or 1]
-        cover = match(known, self._templates, pieces, labels, image, _flow(found), step, dt)
+        cover = match(known, self._templates, pieces, labels, image, self._flow_of(found.camera_motion), step, dt)
         fragments.let_go(known, pieces, cover, labels, least_area, dt)
         animals = self._animals[: len(known) + len(pieces)]
         owners = share_out(animals, self._templates, pieces, cover, labels, image, least_area)
         lives.follow(animals, least_area, max(mask.shape), self._needs_video and not at_once, dt)
         fragments.join(animals, pieces, self._drifts, owners, least_area, at_once, dt)
-        self._confirm_and_forget(animals, least_area, bool(found.validity), at_once, dt, settings)
+        self._confirm_and_forget(animals, least_area, validity is Validity.VALID, at_once, dt, settings)
         templates.learn(animals, self._templates, owners, image, dt)
-        return Sightings(*to_tracks(animals, owners, scale, runs))
+        return self._refinement.to_tracks(animals, owners, scale, runs)
+
+    def _flow_of(self, motion: CameraMotion | None) -> Floats:
+        self._flow[:] = motion.flow if motion else 0.0
+        for_x, for_y = self._flow.tolist()
+        if not math.isfinite(sum(for_x + for_y)):
+            self._flow[:] = 0.0
+        return self._flow
 
     def _confirm_and_forget(
         self,
@@ -129,31 +128,28 @@ class Tracker:
         self._used = lives.show_and_forget(animals, _BLANK, least_area, score, settings.track_patience)
 
 
-def _thinned(picture: Array, step: int) -> Array:
-    return picture if step == 1 else cast(Array, picture[::step, ::step])
+def _small_picture(
+    frame: WorkingFrame, found: Segmentation, usable: bool, settings: PipelineSettings
+) -> tuple[Image, Image, Confidence, int]:
+    """The image, the mask that counts and its confidence, and the step by which they were thinned out."""
+    image, mask, confidence = frame.raw, found.mask, _UNKNOWN
+    if not usable:
+        mask = np.zeros(mask.shape, np.uint8)
+    elif found.confidence:
+        confidence = np.asarray(found.confidence(), np.float32)
+        if confidence.shape != mask.shape:  # a user's own method; the kernels check no bounds
+            raise ValueError(f"A method's confidence must have its mask's shape {mask.shape}, not {confidence.shape}.")
+    if settings.ignore_mask:
+        mask = mask & ~frame.ignored
+    step = _step(mask.shape)
+    if step > 1:
+        image, mask, confidence = read_only(image[::step, ::step]), mask[::step, ::step], confidence[::step, ::step]
+    return image, np.ascontiguousarray(mask), read_only(confidence), step
 
 
-def _counted_mask(found: Segmentation, frame: WorkingFrame, step: int, settings: PipelineSettings) -> Image:
-    mask = found.mask & ~frame.ignored if settings.ignore_mask else found.mask
-    return np.ascontiguousarray(_thinned(mask, step))
-
-
-def _confidence(found: Segmentation, step: int) -> Confidence:
-    if not found.confidence:
-        return _UNKNOWN
-    confidence = np.asarray(found.confidence(), np.float32)
-    if confidence.shape != found.mask.shape:  # a user's own method; the kernels check no bounds
-        raise ValueError(
-            f"A method's confidence must have its mask's shape {found.mask.shape}, not {confidence.shape}."
-        )
-    return read_only(_thinned(confidence, step))
-
-
-def _flow(found: Segmentation) -> Floats:
-    if not found.camera_motion:
-        return _STILL_FLOW
-    flow = read_only(np.asarray(found.camera_motion.flow, np.float64))
-    return flow if math.isfinite(sum(map(sum, flow.tolist()))) else _STILL_FLOW
+@functools.lru_cache
+def _step(shape: tuple[int, ...]) -> int:
+    return shrink_factor(shape[0], shape[1], _SIZE)
 
 
 def warm_up() -> None:
