@@ -2,41 +2,34 @@
 
 import argparse
 import importlib
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 from .harness import Options
+from .tables import markdown
 
-SUITES = (
-    'papers',
-    'methods',
-    'stills',
-    'outputs',
-    'encodings',
-    'recordings',
-    'lifetime',
-    'nodes',
-    'soak',
-    'live_video',
-)
+SUITES = ('methods', 'peers', 'outputs', 'encodings', 'recordings', 'lifetime', 'nodes', 'live_video')
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog='python -m benchmarks', description=__doc__)
     parser.add_argument('suites', nargs='*', help=f'any of {", ".join(SUITES)} (default: all)')
     parser.add_argument('--video', type=Path, help='footage to time on (default: the demo scene)')
-    parser.add_argument('--quick', action='store_true', help='only show that the suites run')
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument('--quick', action='store_true', help='only show that the suites run')
+    length.add_argument('--long', action='store_true', help='stream for five minutes, and give 99th percentiles')
     arguments = parser.parse_args()
     if unknown := set(arguments.suites) - set(SUITES):
         parser.error(f'unknown suite {min(unknown)!r}')
     for suite in arguments.suites or SUITES:
-        print(f'\n### {suite}\n\n| case | ours | peer or floor | theirs | speed-up |\n|---|---|---|---|---|')
+        start = time.monotonic()
         with tempfile.TemporaryDirectory() as scratch:
-            options = Options(arguments.video, Path(scratch), arguments.quick)
-            for row in importlib.import_module(f'.{suite}', __package__).run(options):
-                theirs = f'{row.peer:.2f} {row.unit}' if row.peer is not None else ''
-                ratio = f'{row.peer / row.ours:.2f}x' if row.peer is not None and row.ours > 0 else ''
-                print(f'| {row.case} | {row.ours:.2f} {row.unit} | {row.peer_name} | {theirs} | {ratio} |', flush=True)
+            options = Options(arguments.video, Path(scratch), arguments.quick, arguments.long)
+            rows = list(importlib.import_module(f'.{suite}', __package__).run(options))
+        print(f'### {suite}\n\n{markdown(rows)}\n', flush=True)
+        print(f'The suite {suite} took {time.monotonic() - start:.0f} s.', file=sys.stderr)
 
 
 if __name__ == '__main__':

@@ -20,17 +20,17 @@ from uw_segmentation.ros.messages import header_at, raw_message, stamp_ns
 from uw_segmentation.ros.plans import NodePlan
 from uw_segmentation.ros.processes import running
 
-from .harness import Options, footage
+from .harness import MAIN_METHODS, Options, footage, looped
 
-METHODS = ('gsm', 'kmeans')
 PERIOD_S = 1 / 30
 _PATIENCE_S = 60
 _CAMERA_NUMBERS = itertools.count()
 
 
 @contextlib.contextmanager
-def private_ros() -> Iterator[None]:
-    for method in METHODS:
+def private_ros(methods: Sequence[str]) -> Iterator[None]:
+    """ROS on loopback, with the kernels of `methods` in the cache."""
+    for method in methods:
         warm_up(method)
     isolate()
     prepare_for_ros()
@@ -44,15 +44,21 @@ def private_ros() -> Iterator[None]:
 def messages(options: Options, size: tuple[int, int], count: int) -> list[Image]:
     """Footage that can be looped without a cut."""
     made = [raw_message(frame, Header()) for frame in footage(options, size, count)]
-    return made + made[-2:0:-1]
+    return looped(made, 2 * count - 2)
+
+
+def percentiles(options: Options) -> dict[str, int]:
+    """Those that a run has enough frames for."""
+    high = options.pick(95, 95, 99)
+    return {'median': 50, f'{high}th percentile': high}
 
 
 class Camera:
-    """Starts one of `METHODS` or of the peer nodes, and waits for its first mask."""
+    """Starts one of `MAIN_METHODS` or of the peer nodes, and waits for its first mask."""
 
     def __init__(self, stack: contextlib.ExitStack, name: str, frames: Sequence[Image]) -> None:
         self.latencies_ms: list[float] = []
-        self._frames, self._last_mask_stamp = itertools.cycle(frames), 0
+        self.frames, self._last_mask_stamp = itertools.cycle(frames), 0
         namespace = f'/camera{next(_CAMERA_NUMBERS)}'
         self.node = node = rclpy.create_node('camera', namespace=namespace, start_parameter_services=False)
         stack.callback(node.destroy_node)
@@ -62,7 +68,7 @@ class Camera:
         node.create_subscription(Image, f'{name}/mask', self._on_mask, 10)
 
         start = time.monotonic()
-        if name in METHODS:
+        if name in MAIN_METHODS:
             self.process = stack.enter_context(running(NodePlan(f'{name}_node', name, {}), namespace))
         else:
             command = [
@@ -89,7 +95,7 @@ class Camera:
     def play(self, count: int, one_at_a_time: bool = False) -> None:
         """Publish at 30 Hz. `one_at_a_time` slows down for a slow node, so that no queue adds to its latency."""
         due = time.monotonic()
-        for frame in itertools.islice(self._frames, count):
+        for frame in itertools.islice(self.frames, count):
             frame.header = header_at(stamp := time.time_ns(), 'camera')
             self._publisher.publish(frame)
             due = max(due, time.monotonic() - PERIOD_S) + PERIOD_S

@@ -20,16 +20,16 @@ _RAW = (
 # For each row of the picture, in the encodings whose chroma follows the luma.
 _ROWS_WITH_CHROMA = {'nv12': 1.5, 'nv24': 3}
 # Each case is repeated until it has decoded about this much.
-_BYTES_TO_DECODE, _QUICK_BYTES_TO_DECODE, _FEWEST_REPEATS = 60_000_000, 3_000_000, 6
+_BYTES_TO_DECODE, _FEWEST_REPEATS = 20_000_000, 5
 
 
 def run(options: Options) -> Iterator[Row]:
     for label, size in sizes(options):
-        frame = next(footage(options, size, 1))
-        repeats = max(_FEWEST_REPEATS, (_QUICK_BYTES_TO_DECODE if options.quick else _BYTES_TO_DECODE) // frame.size)
+        [frame] = footage(options, size, 1)
+        repeats = max(_FEWEST_REPEATS, options.pick(0, _BYTES_TO_DECODE) // frame.size)
         for case, ours, peer_name, peer in _cases(frame):
             spent = race([lambda _, f=ours: f(), lambda _, f=peer: f()], range(repeats), warm_up=2)
-            yield Row(f'{case} {label}', spent[0] * 1e3, peer_name, spent[1] * 1e3, 'µs')
+            yield Row(case, spent[0] * 1e3, peer_name, spent[1] * 1e3, 'µs', label)
 
 
 def _cases(frame: Image) -> Iterator[tuple[str, Callable[[], object], str, Callable[[], object]]]:

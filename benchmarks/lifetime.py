@@ -1,4 +1,4 @@
-"""The first start with an empty kernel cache, and the default video model after 100,000 frames."""
+"""The first start with an empty kernel cache, and the default video model after very many frames."""
 
 import os
 import subprocess
@@ -11,26 +11,27 @@ import psutil
 
 import uw_segmentation as uw
 
-from .harness import SIZES, Options, Row, footage, race
+from .harness import MAIN_METHODS, SIZES, Options, Row, footage, race
 
 
 def run(options: Options) -> Iterator[Row]:
-    for method in ('otsu',) if options.quick else ('gsm', 'kmeans'):
+    for method in options.pick(('otsu',), MAIN_METHODS):
         command = [sys.executable, '-m', 'uw_segmentation.cli', 'warmup', method]
-        for cache in ('empty', 'full'):
-            start, environment = time.perf_counter(), os.environ | {'NUMBA_CACHE_DIR': str(options.scratch / method)}
+        environment = os.environ | options.pick({}, {'NUMBA_CACHE_DIR': str(options.scratch / method)})
+        for cache in options.pick(('full',), ('empty', 'full')):
+            start = time.perf_counter()
             subprocess.run(command, env=environment, check=True, capture_output=True)
-            yield Row(f'uw-seg warmup {method}, {cache} cache', time.perf_counter() - start, unit='s')
+            yield Row(f'`uw-seg warmup`, {cache} cache', time.perf_counter() - start, unit='s', column=f'`{method}`')
 
-    [still], count = footage(options, SIZES['320×240'], 1), 1000 if options.quick else 100_000
+    [still], count = footage(options, SIZES['320×240'], 1), options.pick(10, 3000, 100_000)
+    timed = options.pick(25, 200)
     for label, frame in (('a still scene', still), ('black', np.zeros_like(still))):
         old, young = uw.create('gsm', threads=1), uw.create('gsm', threads=1)
-        race([old.process], [frame] * 500, warm_up=0)
+        race([old.process], [frame] * timed, warm_up=0)
         before = psutil.Process().memory_info().rss
         for _ in range(count):
             old.process(frame)
-        yield Row(
-            f'growth over {count:,} frames of {label}', (psutil.Process().memory_info().rss - before) / 1e6, unit='MB'
-        )
-        ours, theirs = race([old.process, young.process], [frame] * 500, warm_up=20)
+        growth_mb = (psutil.Process().memory_info().rss - before) / 1e6
+        yield Row(f'growth over {count:,} frames of {label}', growth_mb, unit='MB')
+        ours, theirs = race([old.process, young.process], [frame] * timed, warm_up=20)
         yield Row(f'a frame of {label} after those', ours, 'a new segmenter', theirs)

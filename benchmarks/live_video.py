@@ -1,4 +1,4 @@
-"""Five minutes of 1080p H.264 over RTP: frames lost, and the time from a frame's last packet to its mask.
+"""1080p H.264 over RTP: frames lost, and the time from a frame's last packet to its mask.
 
 The video is encoded beforehand and looped, so that sending costs little. The floor is the time that the same frames
 take in FFmpeg's decoder alone, back to back and without conversion to BGR.
@@ -23,10 +23,10 @@ from uw_segmentation.ros.messages import stamp_ns
 from uw_segmentation.ros.plans import NodePlan
 from uw_segmentation.ros.processes import running
 
-from .bench_camera import private_ros
+from .bench_camera import percentiles, private_ros
 from .harness import SIZES, Options, Row, footage
 
-_RATE, _SECONDS = 30, 300
+_RATE = 30
 _PERIOD_NS = 10**9 / _RATE
 _FRAMES_ENCODED = 2 * _RATE
 # About what a BlueROV2's camera sends, and what its tether carries.
@@ -40,30 +40,27 @@ _PATIENCE_S = 120
 
 
 def run(options: Options) -> Iterator[Row]:
-    label, seconds = ('320×240', 1) if options.quick else ('1080p', _SECONDS)
-    yield from measure(options, label, seconds)
-
-
-def measure(options: Options, label: str, seconds: int) -> Iterator[Row]:
+    label, count = options.pick('320×240', '1080p'), options.pick(5, 10 * _RATE, 300 * _RATE)
+    margin = options.pick(5, _RATE)
     frames = _encoded(options, SIZES[label])
     decoding_ms = _decoding_ms(frames)
-    with private_ros(), contextlib.ExitStack() as stack:
+    with private_ros(['gsm']), contextlib.ExitStack() as stack:
         vehicle = _Vehicle(stack, frames)
-        deadline = time.monotonic() + _PATIENCE_S
-        while not vehicle.masks_ns:
+        deadline, answered = time.monotonic() + _PATIENCE_S, []
+        while not answered:
             if time.monotonic() > deadline:
                 raise SystemExit('The live video gave no mask.')
-            vehicle.send(_RATE)
-        vehicle.send(_RATE)  # the method learns the scene
-        first = len(vehicle.sent_ns)
-        vehicle.send(seconds * _RATE + _RATE)  # with a second for the last masks to arrive
-    counted = range(first, first + seconds * _RATE)
-    answered = [number for number in counted if number in vehicle.masks_ns]
+            has_begun = bool(vehicle.masks_ns)
+            vehicle.send(margin)  # once it has begun, the method learns the scene
+            if has_begun:
+                counted = range(len(vehicle.sent_ns), len(vehicle.sent_ns) + count)
+                vehicle.send(count + margin)  # with time for the last masks to arrive
+                answered = [number for number in counted if number in vehicle.masks_ns]
     latency_ms = np.array([vehicle.masks_ns[number] - vehicle.sent_ns[number] for number in answered]) / 1e6
     floor_ms = decoding_ms[np.array(answered) % len(frames)]
     yield Row(f'{label} frames lost of {len(counted)}', len(counted) - len(answered), unit='frames')
     yield Row(f'{label} last packet to mask, median', np.median(latency_ms), 'decoding alone', np.median(floor_ms))
-    for statistic, percent in (('median', 50), ('99th percentile', 99)):
+    for statistic, percent in percentiles(options).items():
         yield Row(f'{label} time above decoding alone, {statistic}', np.percentile(latency_ms - floor_ms, percent))
 
 

@@ -1,87 +1,51 @@
-"""Stamp-to-mask latency above that of a node which only echoes an empty mask, the first mask's time, and idle load."""
+"""Stamp-to-mask latency above that of a node which only echoes an empty mask, and the first mask's time."""
 
 import contextlib
-import time
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
-import psutil
-import rclpy
-from rosgraph_msgs.msg import Clock
 
-from uw_segmentation.ros.messages import header_at
-from uw_segmentation.ros.plans import NodePlan
-from uw_segmentation.ros.processes import running
+from . import node_loads
+from .bench_camera import Camera, messages, percentiles, private_ros
+from .harness import MAIN_METHODS, SIZES, Options, Row
 
-from .bench_camera import METHODS, Camera, messages, private_ros
-from .harness import SIZES, Options, Row
-
-# Size, and how many turns each node gets. A 99th percentile needs many.
-_CASES = {
-    '320×240': (SIZES['320×240'], 2),
-    '640×480': ((640, 480), 14),
-    '1080p': (SIZES['1080p'], 14),
-    '4K': (SIZES['4K'], 1),
-}
-_FRAMES_PER_TURN = 30
-# Footage for this many turns is held in memory, and looped.
-_TURNS_OF_FOOTAGE = 3
-_LEAST_TURNS_FOR_PERCENTILE = 11
-_CLOCK_PERIOD_S, _SETTLING_S = 0.001, 2.0
-_PEER = 'textbook MOG2 node'
+# How many turns each node gets at a size: usually, and in a long run.
+_TURNS = {'320×240': (1, 4), '640×480': (3, 14), '1080p': (3, 14), '4K': (1, 2)}
+_FRAMES_PER_TURN, _LEARNING_FRAMES = 30, 15
+_PEER = 'a textbook MOG2 node'
 
 
 def run(options: Options) -> Iterator[Row]:
-    with private_ros():
-        for label, (size, turns) in ({'640×480': ((640, 480), 1)} if options.quick else _CASES).items():
-            yield from _compare(options, label, size, turns)
-        yield from _idle(1 if options.quick else 10)
+    methods, label = options.pick((['gsm'], '320×240'), (list(MAIN_METHODS), '1080p'))
+    with private_ros(methods):
+        with contextlib.ExitStack() as stack:
+            frames = messages(options, SIZES[label], options.pick(3, 2 * _FRAMES_PER_TURN))
+            cameras = {name: Camera(stack, name, frames) for name in ('echo', 'mog2', *methods)}
+            for method in methods:
+                seconds, peer = cameras[method].first_mask_s, cameras['mog2'].first_mask_s
+                yield Row(f'`{method}`: from its start to its first mask', seconds, _PEER, peer, 's')
+                yield from node_loads.soak(options, method, cameras[method])
+            yield from node_loads.tether(options, cameras['gsm'])
+            for size in options.pick([label], list(_TURNS)):
+                yield from _latencies(options, size, cameras)
+        yield from node_loads.idle(options)
 
 
-def _idle(seconds: float) -> Iterator[Row]:
-    cases = {
-        'with no camera': {},
-        'with no camera, under a 1 kHz /clock': {'use_sim_time': True},
-        'unconfigured': {'autostart': False},
-    }
-    with contextlib.ExitStack() as stack:
-        node = rclpy.create_node('simulator')
-        stack.callback(node.destroy_node)
-        clock, processes = node.create_publisher(Clock, '/clock', 1), []
-        for number, parameters in enumerate(cases.values()):
-            started = stack.enter_context(running(NodePlan('gsm_node', 'gsm', parameters), f'/idle{number}'))
-            processes.append(psutil.Process(started.pid))
-        while not (node.count_subscribers('/idle0/image_raw') and node.count_subscribers('/idle1/image_raw')):
-            time.sleep(_SETTLING_S)
-        time.sleep(_SETTLING_S)
-        before, start = [sum(process.cpu_times()[:2]) for process in processes], time.monotonic()
-        for tick in range(round(seconds / _CLOCK_PERIOD_S)):
-            time.sleep(max(0.0, start + tick * _CLOCK_PERIOD_S - time.monotonic()))
-            clock.publish(Clock(clock=header_at(time.time_ns(), '').stamp))
-        for case, process, used in zip(cases, processes, before, strict=True):
-            share = (sum(process.cpu_times()[:2]) - used) / (time.monotonic() - start)
-            yield Row(f'load of gsm_node {case}', 100 * share, unit='% of a core')
-
-
-def _compare(options: Options, label: str, size: tuple[int, int], turns: int) -> Iterator[Row]:
-    frames = messages(options, size, min(turns, _TURNS_OF_FOOTAGE) * _FRAMES_PER_TURN)
-    with contextlib.ExitStack() as stack:
-        cameras = {name: Camera(stack, name, frames) for name in ('echo', 'mog2', *METHODS)}
-        # The nodes take turns, so that a busy machine slows all alike. In the first they learn the scene.
-        for turn in range(1 + turns):
-            for camera in cameras.values():
-                camera.play(_FRAMES_PER_TURN, one_at_a_time=True)
-                if not turn:
-                    camera.latencies_ms.clear()
-    percentiles = {'median': 50} | ({'99th percentile': 99} if turns >= _LEAST_TURNS_FOR_PERCENTILE else {})
-    for statistic, percent in percentiles.items():
+def _latencies(options: Options, label: str, cameras: dict[str, Camera]) -> Iterator[Row]:
+    turns = options.pick(1, *_TURNS[label])
+    frames = messages(options, SIZES[label], options.pick(3, min(turns, 2) * _FRAMES_PER_TURN))
+    for camera in cameras.values():
+        camera.frames = itertools.cycle(frames)
+        camera.play(options.pick(1, _LEARNING_FRAMES), one_at_a_time=True)
+        camera.latencies_ms.clear()
+    # The nodes take turns, so that a busy machine slows all alike.
+    for _, camera in itertools.product(range(turns), cameras.values()):
+        camera.play(options.pick(3, _FRAMES_PER_TURN), one_at_a_time=True)
+    for statistic, percent in percentiles(options).items():
         latency = {name: float(np.percentile(camera.latencies_ms, percent)) for name, camera in cameras.items()}
-        floor = latency['echo']
-        yield Row(f'{label} {statistic} latency of the echo floor', floor)
-        for method in METHODS:
-            case = f'{label} {statistic} latency above the floor, {method}'
-            yield Row(case, latency[method] - floor, _PEER, latency['mog2'] - floor)
-    if label == '1080p' or options.quick:
-        for method in METHODS:
-            seconds, peer = cameras[method].first_mask_s, cameras['mog2'].first_mask_s
-            yield Row(f'{label} start to first mask, {method}', seconds, _PEER, peer, 's')
+        floor, peer = latency.pop('echo'), latency.pop('mog2')
+        yield Row(f'{statistic} latency of a node that only echoes (the floor)', floor, column=label)
+        yield Row(f'{statistic} above the floor, {_PEER}', peer - floor, column=label)
+        for method, ours in latency.items():
+            yield Row(f'{statistic} above the floor, `{method}`', ours - floor, _PEER, peer - floor, column=label)

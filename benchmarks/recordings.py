@@ -6,10 +6,10 @@ import io
 import shutil
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import av
@@ -22,12 +22,15 @@ import uw_segmentation as uw
 from uw_segmentation.cli.main import main
 from uw_segmentation.core.types import Image
 from uw_segmentation.media.recording import Recording
+from uw_segmentation.pipeline import warm_up
 
 from . import plain_script
-from .harness import SIZES, Options, Row, footage
+from .harness import MAIN_METHODS, SIZES, Options, Row, footage, looped
 
 _UW_SEG = [sys.executable, '-m', 'uw_segmentation.cli']
 _FOUR_MINUTES_FRAMES = 4 * 60 * 30
+_FRAMES_TO_READ, _PIXELS_OF_SHORT_VIDEO = 15, 500_000_000
+_DECODING_SCRIPT, _MOG2_SCRIPT = 'a script that only decodes', 'a script with MOG2'
 _VIDEO_TYPE = 'foxglove_msgs/msg/CompressedVideo'
 _VIDEO_FIELDS = 'builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format'
 # `ru_maxrss` would start from this process's own peak.
@@ -39,39 +42,60 @@ print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])"""
 
 
 def run(options: Options) -> Iterator[Row]:
-    yield Row('uw-seg --help', min(_process_ms(*_UW_SEG, '--help') for _ in range(3)), 'target', 300)
-    size, count = (SIZES['320×240'], 10) if options.quick else (SIZES['1080p'], 60)
-    frames = list(footage(options, size, count))
-    yield from _outputs(options, frames)  # first, since it also fills the kernel cache
-    yield from _readers(options, frames)
-    yield from _end_to_end(options, frames if options.quick else _looped(frames, 450))
-    yield from _four_minutes(options, frames)
+    yield Row('`uw-seg --help`', _process_ms(*_UW_SEG, '--help'), 'Python', _process_ms(sys.executable, '-c', ''))
+    for method in options.pick(['gsm'], MAIN_METHODS):
+        warm_up(method)
+    frames = footage(options, SIZES[options.pick('320×240', '1080p')], options.pick(6, 30))
+    yield from _outputs(options, frames)  # before any timed command, since it also fills the kernel cache
+    yield from _readers(options, frames[:_FRAMES_TO_READ])
+    yield from _long_video(options, frames)
+    if not options.quick:
+        yield from _short_videos(options)
+        yield from _bags(options, looped(frames, 200))
     if sys.platform == 'linux' and not options.quick:
         yield from _growth(options)
 
 
-def _end_to_end(options: Options, frames: list[Image]) -> Iterator[Row]:
-    for kind in ('video',) if options.quick else ('video', 'JPEG MCAP', 'raw MCAP'):
+def _short_videos(options: Options) -> Iterator[Row]:
+    for label, size in SIZES.items():
+        count = min(900, _PIXELS_OF_SHORT_VIDEO // (size[0] * size[1]))
+        with _long_recorded(options, footage(options, size, 16), count) as (path, count):
+            peer = _process_ms(sys.executable, plain_script.__file__, path, 'mog2') / count
+            for method in MAIN_METHODS:
+                ours = _process_ms(*_run_of(options, path), '--method', method) / count
+                yield Row(
+                    f'`uw-seg run`, H.264, `{method}`, a frame with start-up', ours, _MOG2_SCRIPT, peer, 'ms', label
+                )
+
+
+def _bags(options: Options, frames: list[Image]) -> Iterator[Row]:
+    for kind in ('JPEG MCAP', 'raw MCAP'):
         with _recorded(options, kind, frames) as path:
-            ours = _process_ms(*_UW_SEG, 'run', path, '--out', options.scratch / kind) / len(frames)
-            for peer_name, words in (('script with MOG2', ['mog2']), ('script that only decodes', [])):
-                peer = _process_ms(sys.executable, plain_script.__file__, path, *words) / len(frames)
-                yield Row(f'uw-seg run, {kind}, a frame with start-up', ours, peer_name, peer)
+            ours = _process_ms(*_run_of(options, path)) / len(frames)
+            peer = _process_ms(sys.executable, plain_script.__file__, path) / len(frames)
+        yield Row(f'`uw-seg run`, {kind}, `gsm`, a frame with start-up', ours, _DECODING_SCRIPT, peer, 'ms', '1080p')
 
 
-def _four_minutes(options: Options, frames: list[Image]) -> Iterator[Row]:
-    """A default run and the plain script take turns, on the footage played forwards and backwards."""
-    with _recorded(options, 'video', _looped(frames, 2 * len(frames) - 2)) as loop:
-        turns = 1 if options.quick else _FOUR_MINUTES_FRAMES // (2 * len(frames) - 2)
-        path, out = _repeated(loop, turns), options.scratch / 'four minutes'
-        rivals: list[Callable[[], object]] = [
-            lambda: _output_of(*_UW_SEG, 'run', path, '--out', out, '--overwrite'),
-            lambda: _output_of(sys.executable, plain_script.__file__, path),
-        ]
-        ours, peer = _best_ms(rivals)
-        yield Row('uw-seg run, four minutes of H.264', ours / 1e3, 'script that only decodes', peer / 1e3, 's')
-        report_ms = _process_ms(*_UW_SEG, 'report', out, '--event-min-length', 2)
-        yield Row('uw-seg report on its results', report_ms / 1e3, 'running again', ours / 1e3, 's')
+def _long_video(options: Options, frames: list[Image]) -> Iterator[Row]:
+    with _long_recorded(options, frames, options.pick(len(frames), _FOUR_MINUTES_FRAMES)) as (path, _):
+        ours, peer = _process_ms(*_run_of(options, path)), _process_ms(sys.executable, plain_script.__file__, path)
+    yield Row('`uw-seg run`, four minutes of 1080p H.264', ours / 1e3, _DECODING_SCRIPT, peer / 1e3, 's')
+    report_ms = _process_ms(*_UW_SEG, 'report', options.scratch / 'results', '--event-min-length', 2)
+    yield Row('`uw-seg report` on its results', report_ms / 1e3, 'running again', ours / 1e3, 's')
+
+
+def _run_of(options: Options, path: Path) -> list[object]:
+    shutil.rmtree(options.scratch / 'results', ignore_errors=True)
+    return [*_UW_SEG, 'run', path, '--out', options.scratch / 'results']
+
+
+@contextlib.contextmanager
+def _long_recorded(options: Options, frames: list[Image], count: int) -> Iterator[tuple[Path, int]]:
+    """A video of about `count` frames, and their exact number."""
+    period = 2 * len(frames) - 2
+    turns = max(1, round(count / period))
+    with _recorded(options, 'video', looped(frames, period)) as loop:
+        yield _repeated(loop, turns), turns * period
 
 
 def _repeated(video: Path, turns: int) -> Path:
@@ -118,26 +142,25 @@ def _outputs(options: Options, frames: list[Image]) -> Iterator[Row]:
         '--mcap': ('the masks into an uncompressed bag', write_bag),
     }
     with _recorded(options, 'video', frames) as path:
+        [bare] = _best_ms([run_with])
         for option, (name, write) in writers.items():
-            ours, bare, alone = _best_ms([lambda option=option: run_with(option), run_with, write])
-            yield Row(f'run {option}', ours / len(frames), f'a bare run, then {name}', (bare + alone) / len(frames))
+            ours, alone = _best_ms([partial(run_with, option), write])
+            yield Row(
+                f'`uw-seg run {option}`', ours / len(frames), f'a bare run, then {name}', (bare + alone) / len(frames)
+            )
 
 
 def _growth(options: Options) -> Iterator[Row]:
-    frames, figures = list(footage(options, SIZES['320×240'], 60)), []
-    for count in (900, 9000):
-        with _recorded(options, 'JPEG MCAP', _looped(frames, count)) as path:
+    frames, figures = footage(options, SIZES['320×240'], 60), []
+    short = options.pick(0, 400, 4000)
+    for count in (short, 10 * short):
+        with _recorded(options, 'JPEG MCAP', looped(frames, count)) as path:
             start = time.perf_counter()
             printed = _output_of(sys.executable, '-c', _PEAK_MEMORY, 'run', path, '--out', options.scratch / str(count))
             figures.append((time.perf_counter() - start, int(printed.split()[-1]) / 1024))
     (short_s, short_mb), (long_s, long_mb) = figures
-    yield Row('run on 9,000 frames: time', long_s, 'ten runs on 900', 10 * short_s, 's')
-    yield Row('run on 9,000 frames: peak memory', long_mb, 'a run on 900', short_mb, 'MB')
-
-
-def _looped(frames: list[Image], count: int) -> list[Image]:
-    there_and_back = frames + frames[-2:0:-1]
-    return [there_and_back[index % len(there_and_back)] for index in range(count)]
+    yield Row(f'a run on {count:,} frames: time', long_s, f'ten runs on {short:,}', 10 * short_s, 's')
+    yield Row(f'a run on {count:,} frames: peak memory', long_mb, f'a run on {short:,}', short_mb, 'MB')
 
 
 def _drain(items: Iterable[object]) -> None:
@@ -215,10 +238,3 @@ def _write_bag(path: Path, content: str, container: str, frames: list[Image]) ->
                 (packet,) = encoder.encode(av.VideoFrame.from_ndarray(frame, 'bgr24'))
                 fields = stamp, '', np.frombuffer(packet, np.uint8), 'h264'
             bag.write(connection, stamp_ns, serialize(store.types[kind](*fields), kind))
-
-
-if __name__ == '__main__':  # `python -m benchmarks.recordings [VIDEO]` times the four minutes alone
-    with tempfile.TemporaryDirectory() as folder:
-        chosen = Options(Path(sys.argv[1]) if sys.argv[1:] else None, Path(folder), quick=False)
-        for row in _four_minutes(chosen, list(footage(chosen, SIZES['1080p'], 60))):
-            print(f'{row.case}: {row.ours:.1f} s; {row.peer_name}: {row.peer:.1f} s')
