@@ -75,3 +75,18 @@ def test_real_footage_scores_as_it_does_through_opencv(shared_data, capsys):
         total += counts(segmenter.process(video.read()[1]).mask, truth.read()[1][..., 0])
     _, fp, fn, tp = total
     assert evaluate(capsys, folder, '--end', 3)['f1'] == pytest.approx(2 * tp / (2 * tp + fp + fn), abs=0.002)
+
+
+class Everything(uw.Algorithm):
+    def segment(self, frame):
+        return uw.Segmentation(np.ones(frame.raw.shape[:2], bool))
+
+
+class EverythingIsAnAnimal(Everything):
+    FINDS_ANIMALS = True
+
+
+@pytest.mark.parametrize(('method', 'truth'), [('Everything', 'not_water'), ('EverythingIsAnAnimal', 'moving')])
+def test_a_method_for_animals_is_not_asked_for_the_seabed(capsys, method, truth):
+    scores = evaluate(capsys, 'demo', '--method', f'{__name__}:{method}', '--start', '1', '--end', '1.01')
+    assert scores['precision'] == pytest.approx(np.mean(getattr(DemoScene().frame(30), truth) > 0), abs=1e-3)

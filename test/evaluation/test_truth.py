@@ -82,8 +82,8 @@ def test_truth_that_does_not_line_up_is_an_error(tmp_path):
 
 def test_the_demo_scene_has_a_truth_for_each_kind_of_method():
     moving, not_water = (
-        [truth for _, truth in with_truth(Recording('demo', Selection(end=1.1, stride=30)), '', needs_video)]
-        for needs_video in (True, False)
+        [truth for _, truth in with_truth(Recording('demo', Selection(end=1.1, stride=30)), '', fish_only)]
+        for fish_only in (True, False)
     )
     assert moving[0] is None
     assert 0 < np.count_nonzero(moving[1]) < np.count_nonzero(not_water[1])

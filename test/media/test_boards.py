@@ -24,7 +24,7 @@ def test_the_truth_outlines_a_board_in_blue_water(number):
 
 def test_the_boards_are_an_input_of_separate_photographs_with_truth():
     recording = Recording('demo_boards', Selection(stride=40), DecodeSettings(rotate=180))
-    pairs = list(with_truth(recording, '', needs_video=False))
+    pairs = list(with_truth(recording, '', fish_only=False))
     assert recording.independent
     assert [frame.index for frame, _ in pairs] == [0, 40]
     for frame, truth in pairs:

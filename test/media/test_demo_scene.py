@@ -27,7 +27,7 @@ def test_a_travelling_camera_sees_near_ground_pass_faster():
 @pytest.mark.parametrize('name', DEMO_SCENES)
 def test_each_built_in_input_has_its_own_frames_and_truth(name):
     [case] = find_cases(name)
-    *_, (frame, truth) = with_truth(Recording(case.input, Selection(end=1.1, stride=30)), case.truth, needs_video=True)
+    *_, (frame, truth) = with_truth(Recording(case.input, Selection(end=1.1, stride=30)), case.truth, fish_only=True)
     drawn = DemoScene(nuisances=DEMO_SCENES[name]).frame(30)
     assert np.array_equal(frame.image, drawn.image)
     assert np.array_equal(truth, drawn.moving)

@@ -30,7 +30,7 @@ def evaluate(
     """
     pictures = []
     segmenter, tally = RecordingSegmenter(case.input, config, job, case.truth), Tally(boundary)
-    pairs = with_truth(segmenter.recording, case.truth, segmenter.needs_video, case.truth_topic)
+    pairs = with_truth(segmenter.recording, case.truth, segmenter.ignores_ground, case.truth_topic)
     # With no core to spare, a reading thread would only inflate the method's time.
     with read_ahead(pairs) if job.threads > 1 else contextlib.nullcontext(pairs) as ahead:
         for frame, truth in ahead:

@@ -96,7 +96,7 @@ def _shots(job: Job, places: Collection[int], indices: Collection[int], context:
     """By the frame's index: the frames at those `places` among the scored ones, or those with these `indices`."""
     case, shots, place = job.case, {}, -1
     segmenter = RecordingSegmenter(case.input, job.config, context, case.truth)
-    for frame, truth in with_truth(segmenter.recording, case.truth, segmenter.needs_video, case.truth_topic):
+    for frame, truth in with_truth(segmenter.recording, case.truth, segmenter.ignores_ground, case.truth_topic):
         # The truth is its own mask here, only to learn whether any of it is scored.
         is_scored = frame.image is not None and truth is not None and bool(Confusion.of(truth, truth).scores())
         place += is_scored

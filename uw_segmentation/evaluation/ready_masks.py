@@ -31,7 +31,7 @@ def evaluate_masks(case: Case, folder: Path, config: SegmentationConfig, job: Jo
     own_input = case.input.kind == 'images' and case.input.path.resolve() == folder.resolve()
     files = {} if own_input else _files_by_frame(recording, folder)
     tally, frames, bad_frames = Tally(boundary=True), 0, 0
-    for frame, truth in with_truth(recording, case.truth, find_method(config.method).needs_video, case.truth_topic):
+    for frame, truth in with_truth(recording, case.truth, find_method(config.method).ignores_ground, case.truth_topic):
         frames += 1
         if frame.image is None:
             bad_frames += 1

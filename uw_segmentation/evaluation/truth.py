@@ -20,18 +20,19 @@ from .mask_names import pair_with_frame_numbers, pair_with_images
 
 Pairs = Iterator[tuple[Frame, Image | None]]
 
-# A video method cannot know the background before it has seen some.
+# A video method cannot know the background before it has seen some. All that are compared with one start as late.
 _DEMO_LEARNING_S = 1.0
 
 
-def with_truth(recording: Recording, truth: str, needs_video: bool, truth_topic: str = '') -> Pairs:
+def with_truth(recording: Recording, truth: str, fish_only: bool, truth_topic: str = '') -> Pairs:
     """Each selected frame, with its truth in CDnet's labels where it has one.
 
     `truth` is a mask folder, a mask video, a bag, or a topic of the recording's own bag; a drawn input needs none.
     For a topic, open the recording with `other_topic=truth`.
+    `fish_only` leaves the seabed out of a built-in scene's truth.
     """
     scored = 0
-    for frame, labels in _pairs(recording, truth, needs_video, truth_topic):
+    for frame, labels in _pairs(recording, truth, fish_only, truth_topic):
         if labels is not None and frame.image is not None:
             scored += 1
             if labels.shape != frame.image.shape[:2]:
@@ -51,9 +52,9 @@ def masks_by_frame(recording: Recording, folder: Path) -> dict[int, Path]:
     return _by_frame(recording, masks) if masks else {}
 
 
-def _pairs(recording: Recording, truth: str, needs_video: bool, truth_topic: str) -> Pairs:
+def _pairs(recording: Recording, truth: str, fish_only: bool, truth_topic: str) -> Pairs:
     if isinstance(recording.source, DemoSource) and truth in ('', *DRAWN):
-        return _from_scene(recording, recording.source, needs_video)
+        return _from_scene(recording, recording.source, fish_only)
     if isinstance(source := recording.source, BoardSource) and truth in ('', *DRAWN):
         rotated = Decoder(recording.decoding).rotated
         return ((frame, rotated(source.board(frame.index)[1])) for frame in recording.frames())
@@ -69,11 +70,11 @@ def _pairs(recording: Recording, truth: str, needs_video: bool, truth_topic: str
     return _from_stream(recording, _open_truth(recording, path, truth_topic))
 
 
-def _from_scene(recording: Recording, source: DemoSource, needs_video: bool) -> Pairs:
+def _from_scene(recording: Recording, source: DemoSource, fish_only: bool) -> Pairs:
     rotated = Decoder(recording.decoding).rotated
     for frame in recording.frames():
         drawn = source.scene_frame(frame.index)
-        if needs_video:
+        if fish_only:
             yield frame, rotated(drawn.moving) if frame.offset_s >= _DEMO_LEARNING_S else None
         else:
             yield frame, rotated(drawn.not_water)

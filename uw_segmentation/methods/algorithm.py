@@ -14,11 +14,13 @@ class Algorithm(ABC, Generic[SettingsT]):
     The pipeline may replace `settings` between frames.
     """
 
-    # The registry states these two for the package's own methods, so that it need not import them.
+    # The registry states these three for the package's own methods, so that it need not import them.
     SETTINGS: ClassVar[type[PipelineSettings]] = PipelineSettings
     """The method's parameters."""
     NEEDS_VIDEO: ClassVar[bool] = False
     """Whether it finds what moves. If not, it is reset between separate photographs."""
+    FINDS_ANIMALS: ClassVar[bool] = False
+    """Whether it finds animals by their looks. The seabed is then no part of a built-in scene's truth."""
 
     METRICS: ClassVar[tuple[str, ...]] = ()
     """The keys of every `Segmentation.metrics`, in order."""

@@ -29,6 +29,11 @@ class Method:
     load: 'Callable[[], type[Algorithm[Any]]]'
     """Imports the algorithm, and returns its class."""
     needs_video: bool
+    finds_animals: bool = False
+
+    @property
+    def ignores_ground(self) -> bool:
+        return self.needs_video or self.finds_animals
 
     def build(self, settings: PipelineSettings) -> 'Algorithm[Any]':
         return self.load()(settings)
@@ -69,7 +74,7 @@ def find_method(name: str) -> Method:
     from .outside import load_outside
 
     algorithm = load_outside(name, reference)
-    return Method(algorithm.SETTINGS, lambda: algorithm, algorithm.NEEDS_VIDEO)
+    return Method(algorithm.SETTINGS, lambda: algorithm, algorithm.NEEDS_VIDEO, algorithm.FINDS_ANIMALS)
 
 
 def node_name(method: str) -> str:

@@ -38,8 +38,9 @@ class RecordingSegmenter:
         job.report(0)
         settings = replace(config.settings, threads=config.settings.threads or job.threads)
         limit_opencv_threads(settings.threads)
-        self.needs_video = find_method(config.method).needs_video
-        selection = replace(config.selection, sequence=config.selection.sequence or self.needs_video)
+        method = find_method(config.method)
+        self.ignores_ground = method.ignores_ground
+        selection = replace(config.selection, sequence=config.selection.sequence or method.needs_video)
         self.recording = Recording(
             input,
             selection,

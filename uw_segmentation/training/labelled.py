@@ -44,7 +44,7 @@ def read_examples(folder: Path, masks: Path | None, fitter: Fitter) -> list[Exam
 
 
 def _with_masks(images: Path, masks: Path, fitter: Fitter) -> Iterator[Example]:
-    for frame, labels in with_truth(Recording(images, threads=1), str(masks), needs_video=False):
+    for frame, labels in with_truth(Recording(images, threads=1), str(masks), fish_only=False):
         if labels is None:
             continue
         if frame.image is None:

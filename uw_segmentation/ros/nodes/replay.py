@@ -13,7 +13,7 @@ from ...core.types import Image
 from ...evaluation.truth import with_truth
 from ...media.discovery import DRAWN
 from ...media.recording import Frame, Recording
-from ...methods.registry import METHODS, find_method
+from ...methods.registry import METHODS, Method, find_method
 from ..messages import IMAGE_DEPTH, METRICS_DEPTH, header_at, raw_message
 from ..settings import ReplaySettings
 from .base import LOG_INTERVAL_S, BaseNode, Stopped
@@ -108,18 +108,17 @@ class ReplayNode(BaseNode):
         self._scorers += [MetricsListener(self, name) for name in scorers]
         return bool(segmenters or masks or scorers)
 
-    def _needs_video(self, node_name: str = '') -> bool:
-        """Whether the node finds what moves, as we assume of one that we do not know."""
+    def _method_of(self, node_name: str) -> Method:
+        """A node that we do not know is taken to find what moves."""
         if self._settings.method != 'auto':
-            return find_method(self._settings.method).needs_video
-        method = METHODS.get(node_name.rpartition('/')[2])
-        return method is None or method.needs_video
+            return find_method(self._settings.method)
+        return METHODS.get(node_name.rpartition('/')[2], METHODS['gsm'])
 
     def _frames(self, recording: Recording) -> Iterator[tuple[Frame, Image | None]]:
         if not self._has_truth:
             return ((frame, None) for frame in recording.frames())
-        moving = self._needs_video() and all(self._needs_video(listener.name) for listener in self._segmenters)
-        return with_truth(recording, self._settings.truth, moving)
+        names = [listener.name for listener in self._segmenters] or ['']
+        return with_truth(recording, self._settings.truth, all(self._method_of(name).ignores_ground for name in names))
 
     def _play(self, recording: Recording) -> None:
         self._skipped: Counter[str] = Counter()
@@ -233,7 +232,7 @@ class ReplayNode(BaseNode):
 
     def _reset_still_methods(self) -> None:
         for listener in list(self._segmenters):
-            if not self._needs_video(listener.name):
+            if not self._method_of(listener.name).needs_video:
                 self._reset(listener)
 
     def _reset(self, listener: MetricsListener) -> None:
