@@ -44,3 +44,9 @@ def test_ordinary_aliases_work(tmp_path):
         'right': {'a': 1, 'b': 3},
         'rear': {'a': 1, 'b': 2},
     }
+
+
+def test_a_no_break_space_is_named(tmp_path):
+    (tmp_path / 'pasted.yaml').write_text('a: 1\nb:\N{NO-BREAK SPACE}2\nc: 3\n', 'utf-8')
+    with pytest.raises(ValueError, match='Line 2 has a no-break space'):
+        read_yaml(tmp_path / 'pasted.yaml', 'sweep file')

@@ -99,6 +99,14 @@ def read_yaml(path: str | os.PathLike[str], what: str, loader: type[RosLoader | 
     except OSError as error:
         raise ValueError(f'The {what} {path} cannot be read: {error.strerror}.') from error
     except yaml.YAMLError as error:
-        raise ValueError(f'The {what} {path} is not YAML: {" ".join(str(error).split())}') from error
+        cause = ' '.join(str(error).split()) + _invisible_cause(content.getvalue())
+        raise ValueError(f'The {what} {path} is not YAML: {cause}') from error
     except (ValueError, OverflowError) as error:
         raise ValueError(f'The {what} {path} cannot be used: {error}') from error
+
+
+def _invisible_cause(content: bytes) -> str:
+    """Text copied from a web page may hold no-break spaces, which look like any other in the line that is blamed."""
+    before, found, _ = content.partition('\N{NO-BREAK SPACE}'.encode())
+    line = before.count(b'\n') + 1
+    return f'. Line {line} has a no-break space: type a plain one in its place.' if found else ''
