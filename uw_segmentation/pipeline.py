@@ -163,8 +163,8 @@ class Segmenter:
         small = frame.shrunk(factor, threads) if isinstance(frame, PlanarFrame) else shrink(frame, factor, threads)
         small = read_only(as_bgr(small))
         ignored = self._ignore.at(*small.shape[:2])
-        self._correction.observe(small, dt)
         is_cut = self._cuts.is_cut(small)
+        self._correction.observe(small, dt, is_cut)
         return WorkingFrame(small, dt, ignored, *exposure(small, ignored), self._correct_working, is_cut)
 
     def _correct_working(self, small: Image) -> Image:

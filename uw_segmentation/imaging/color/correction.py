@@ -8,7 +8,6 @@ import math
 import cv2
 
 from ...core.types import Image
-from ..cuts import CutDetector
 from .balance import Balance
 from .cast import Cast, correct_as_published
 from .settings import ColorSettings
@@ -24,12 +23,11 @@ class Correction:
 
     def __init__(self, settings: ColorSettings) -> None:
         self.settings = settings
-        self._cuts = CutDetector()
         self.reset()
 
     def reset(self) -> None:
         """Forget the stream so far."""
-        self._unmeasured: tuple[Image, float] | None = None
+        self._unmeasured: tuple[Image, float, bool] | None = None
         self._cast = Cast()
         self._sample: Image | None = None
         self._target_balance: Balance | None = None
@@ -37,9 +35,9 @@ class Correction:
         self._seconds_since_measured = math.inf
         self._seconds_since_applied = 0.0
 
-    def observe(self, image: Image, dt: float) -> None:
+    def observe(self, image: Image, dt: float, is_cut: bool) -> None:
         """Take a BGR frame, `dt` seconds after the last. It is measured when first needed."""
-        self._unmeasured = image, dt
+        self._unmeasured = image, dt, is_cut
 
     def metrics(self) -> dict[str, float]:
         self._measure()
@@ -48,8 +46,8 @@ class Correction:
     def _measure(self) -> None:
         if self._unmeasured is None:
             return
-        (image, dt), self._unmeasured, settings = self._unmeasured, None, self.settings
-        if self._cuts.is_cut(image):
+        (image, dt, is_cut), self._unmeasured, settings = self._unmeasured, None, self.settings
+        if is_cut:
             self.reset()
         self._seconds_since_measured += dt
         self._seconds_since_applied += dt

@@ -9,6 +9,7 @@ from ...core.clock import Clock
 from ...core.kernels import read_only
 from ...core.parameters import resolve, revised
 from ...core.types import Image, checked_frame
+from ..cuts import CutDetector
 from ..drawing import as_bgr
 from .correction import Correction
 from .settings import CorrectorSettings
@@ -21,7 +22,7 @@ class ColorCorrector:
         self.settings = resolve(CorrectorSettings, parameters)
         self.metrics: dict[str, float] = {}
         """Those of the last frame."""
-        self._correction = Correction(self.settings)
+        self._correction, self._cuts = Correction(self.settings), CutDetector()
         self._clock = Clock()
         self._shape: tuple[int, ...] | None = None
 
@@ -43,7 +44,7 @@ class ColorCorrector:
             self._shape = frame.shape
             self._correction.reset()
         bgr = read_only(as_bgr(frame))
-        self._correction.observe(bgr, dt)
+        self._correction.observe(bgr, dt, self._cuts.is_cut(bgr))
         corrected = self._correction.apply(bgr)
         if frame.ndim == 2:
             corrected = cv2.cvtColor(corrected, cv2.COLOR_BGR2GRAY)
