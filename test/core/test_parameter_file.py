@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from uw_segmentation.core.parameter_file import read_node_values, read_parameter_file
+from uw_segmentation.core.parameter_file import read_node_values
 
 VEHICLE = """
 /**: {ros__parameters: {threads: 1, max_gap: 1e-3}}
@@ -49,7 +49,7 @@ def as_yaml(sections):
 def read(tmp_path):
     def write_and_read(text, *node, encoding='utf-8'):
         (tmp_path / 'file.yaml').write_bytes(text.encode(encoding))
-        return read_parameter_file(tmp_path / 'file.yaml', *node)
+        return read_node_values(tmp_path / 'file.yaml', *node).values
 
     return write_and_read
 

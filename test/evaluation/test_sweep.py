@@ -5,7 +5,7 @@ import cv2
 import pytest
 from recorded import rows_of, snapshot, swimming, uw_seg, write_images
 
-from uw_segmentation.core.parameter_file import read_parameter_file
+from uw_segmentation.core.parameter_file import read_node_values
 from uw_segmentation.core.parameters import Parameter
 from uw_segmentation.evaluation.sweep_file import read_sweep
 from uw_segmentation.evaluation.sweep_jobs import jobs_of
@@ -46,7 +46,7 @@ def test_a_sweep_ranks_its_grid_then_resumes_and_overwrites_nothing(sweep, tmp_p
     wrong = [int(row['wrong_pixels']) for row in ranking]
     assert wrong == sorted(wrong)
     assert wrong[0] == 0 < wrong[-1] == int(rows[0]['wrong_pixels']) + int(rows[1]['wrong_pixels'])
-    assert read_parameter_file(out / 'best.yaml', 'gsm') == {'method': 'otsu', 'min_area': 4, 'ignore_mask': ''}
+    assert read_node_values(out / 'best.yaml', 'gsm').values == {'method': 'otsu', 'min_area': 4, 'ignore_mask': ''}
     assert uw_seg('evaluate', tmp_path / 'data', '--params-file', out / 'best.yaml', '--json') == 0
     assert '"wrong_pixels": 0,' in capsys.readouterr().out
     assert cv2.imread(str(out / 'plot.png')).std() > 10
@@ -132,7 +132,7 @@ def test_a_sweep_replaces_only_its_own_unchanged_files(sweep, tmp_path):
     assert uw_seg('sweep', sweep, '--out', out, '--overwrite') == 0
     assert {path.name for path in out.glob('kept-*/*')} == {'best.yaml', 'sweep.json'}
     assert (out / 'kept-1' / 'best.yaml').read_text() == '# tuned'
-    assert read_parameter_file(out / 'best.yaml', 'gsm') == {'method': 'otsu'}
+    assert read_node_values(out / 'best.yaml', 'gsm').values == {'method': 'otsu'}
     with locked(out):
         assert uw_seg('sweep', sweep, '--out', out) == 1
 

@@ -32,11 +32,6 @@ def is_for_ros(name: str) -> bool:
     return name in ('use_sim_time', 'start_type_description_service') or name.startswith('qos_overrides.')
 
 
-def read_parameter_file(path: str | os.PathLike[str], node_name: str, namespace: str | None = None) -> dict[str, Any]:
-    """All values that the file gives to a node. See `read_node_values`."""
-    return read_node_values(path, node_name, namespace).values
-
-
 def read_node_values(path: str | os.PathLike[str], node_name: str, namespace: str | None = None) -> NodeValues:
     """As in rclpy, the sections that match the node apply in the file's order: a later one wins, wildcard or not.
 

@@ -109,9 +109,6 @@ class StoredRun:
         """Each track's best view, by its id."""
         return {picture.track: picture for picture in self.pictures if picture.track is not None}
 
-    def track_picture(self, track: int) -> Path | None:
-        return self.track_pictures[track].path if track in self.track_pictures else None
-
     @cached_property
     def crops(self) -> dict[int, Path]:
         """What --crops wrote, by the track's id."""
