@@ -24,15 +24,18 @@ _CLOCK_PERIOD_S = 0.001
 def soak(options: Options, method: str, camera: Camera) -> Iterator[Row]:
     """The camera keeps its pace, whatever the node does."""
     between_readings = options.pick(1, round(4 / PERIOD_S / _READINGS), round(300 / PERIOD_S / _READINGS))
-    sent, resident_mb = between_readings * _READINGS, []
+    sent, resident_mb, own_mb = between_readings * _READINGS, [], []
     camera.play(1, one_at_a_time=True)
     camera.latencies_ms.clear()
     for reading in range(_READINGS):
         camera.play(between_readings - 1)
         camera.play(1, one_at_a_time=reading == _READINGS - 1)
-        resident_mb.append(psutil.Process(camera.process.pid).memory_info().rss / 1e6)
+        memory = psutil.Process(camera.process.pid).memory_info()
+        resident_mb.append(memory.rss / 1e6)
+        own_mb.append((memory.rss - getattr(memory, 'shared', 0)) / 1e6)  # only Linux tells
     yield Row(f'`{method}`: lost of {sent:,} frames of 1080p', sent - len(camera.latencies_ms), unit='frames')
     yield Row(f'`{method}`: most resident memory, shared segments included', max(resident_mb), unit='MB')
+    yield Row(f"`{method}`: the same without those and the libraries' code", max(own_mb), unit='MB')
     if options.long:
         yield Row(f'`{method}`: its growth after the first minute', resident_mb[-1] - resident_mb[0], unit='MB')
 

@@ -5,7 +5,6 @@ load. A second thread decodes, processes and publishes. While there is time to s
 itself, since handing a frame over would double the latency. Video packets first pass a third thread, their decoder's.
 """
 
-import gc
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -29,7 +28,7 @@ from .base import LOG_INTERVAL_S
 from .diagnosis import ERROR, OK, WARN, Fault, Output, summary
 from .feed import Feed
 from .health import Health
-from .managed import ManagedNode
+from .managed import ManagedNode, return_free_memory
 
 _RECEIVE_DEPTH = 10
 _REPORT_INTERVAL_S = 1.0
@@ -128,7 +127,7 @@ class CameraNode(ManagedNode):
 
     def _warm_up(self) -> None:
         self.warm_up(self.settings)
-        gc.freeze()  # a full collection would otherwise walk all of Numba, and lose a frame or two
+        return_free_memory()
         self._warm = True
         self._warmed.trigger()
 

@@ -66,7 +66,7 @@ class ManagedNode(LifecycleNodeMixin, BaseNode):
     def on_cleanup(self, state: object) -> TransitionCallbackReturn:
         self.configured = False
         self._unbuild.close()
-        _return_free_memory()
+        return_free_memory()
         return TransitionCallbackReturn.SUCCESS
 
     def on_shutdown(self, state: object) -> TransitionCallbackReturn:
@@ -120,7 +120,8 @@ def _refusing_impossible_transitions(change_state: Any) -> Any:
     return guarded
 
 
-def _return_free_memory() -> None:
+def return_free_memory() -> None:
+    """Also hide what is left from the collector, which would otherwise walk all of Numba and lose a frame or two."""
     gc.unfreeze()
     gc.collect()
     gc.freeze()
