@@ -138,7 +138,9 @@ def _upsample(first: int, end: int, mask: Image, small: Image, frame: Image, fac
     counts = np.zeros(-(-columns // 8) * 8, np.uint8)
     count_words = counts.view(np.uint64)
     colors, most_shift = np.empty(6, np.float32), np.float32(_MOST_COLOR_SHIFT)
-    offsets = ((np.arange(factor) + 0.5) / factor - 0.5).astype(np.float32)
+    offsets = np.empty(factor, np.float32)
+    for place in range(factor):  # an array expression would be slow to compile
+        offsets[place] = (place + 0.5) / factor - 0.5
     for y in range(first, end):
         above, here, below = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, rows - 1)]
         inner, following = column_counts[1:], column_counts[2:]

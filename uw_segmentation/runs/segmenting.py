@@ -9,13 +9,17 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.kernels import limit_opencv_threads
+from ..core.parallel_compiling import compile_in_parallel
 from ..core.result import Result
+from ..core.types import Image
+from ..imaging.planar import PlanarFrame
 from ..imaging.resampling import shrink_factor
 from ..media.discovery import Input
 from ..media.recording import Frame, Recording
 from ..media.settings import SensorSettings
 from ..methods.registry import find_method
 from ..pipeline import Segmenter
+from ..tracking import tracker
 from .jobs import JobContext
 from .settings import SegmentationConfig
 
@@ -83,7 +87,7 @@ class RecordingSegmenter:
         # A recording knows of a break at once. The segmenter alone would need some frames to tell it from stray stamps.
         if self.independent or frame.broke_off:
             self.segmenter.reset()
-        result = self.segmenter.process(pixels, frame.stamp_ns)
+        result = self._segment(pixels, frame.stamp_ns)
         if (self.frames - self.bad_frames) % self._sample_every == 0:
             self._samples.append(
                 result.stage_ms | {'total': result.metrics['processing_ms'], 'pixels': result.mask.size}
@@ -91,6 +95,14 @@ class RecordingSegmenter:
             if len(self._samples) == _MOST_TIMING_SAMPLES:
                 self._samples, self._sample_every = self._samples[1::2], 2 * self._sample_every
         return result
+
+    def _segment(self, pixels: Image | PlanarFrame, stamp_ns: int) -> Result:
+        if self.frames - self.bad_frames > 1 or self.threads == 1:
+            return self.segmenter.process(pixels, stamp_ns)
+        # If the cache is empty, a spare core compiles the tracker while the first frame compiles the method.
+        results: list[Result] = []
+        compile_in_parallel([lambda: results.append(self.segmenter.process(pixels, stamp_ns)), tracker.warm_up])
+        return results[0]
 
     def timings(self) -> dict[str, 'np.typing.NDArray[np.float64]']:
         """Each stage's milliseconds, their `total` and the `pixels`, for frames from all over the recording."""

@@ -23,6 +23,7 @@ _PRIOR_SHARE, _LOCAL_PRIOR = 0.05, 0.03
 # A plain cell is no evidence once this share of it was foreground. The power leaves weight only to a close likeness.
 _COVERED_SHARE, _LIKENESS_POWER = 1 / 3, 4
 _LARGEST_LOG_GAIN = 3.0
+_LARGEST_FLOAT = np.finfo(np.float32).max
 
 
 def fit_gains(colors: Floats, means: Floats, hidden: Floats) -> Floats:
@@ -79,7 +80,7 @@ def _same_pattern(seen: Floats, known: Floats, gain: float, covered: float) -> f
 
 @kernel
 def _weighted_median(values: Floats, weights: Floats, weight_of_zero: float) -> np.float32:
-    best, least = np.float32(0), np.float32(np.finfo(np.float32).max)
+    best, least = np.float32(0), _LARGEST_FLOAT
     for i in range(-1, len(values)):
         candidate = values[i] if i >= 0 else np.float32(0)
         cost = np.float32(weight_of_zero) * abs(candidate)

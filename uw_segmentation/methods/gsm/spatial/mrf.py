@@ -23,7 +23,9 @@ def solve_mrf(evidence: NDArray[np.int8], window: int, penalty: int, iterations:
     belief = evidence.reshape(-1).astype(np.int16)
     # A window is named by the flat index of its top left pixel. Those that would wrap around cost nothing.
     windows = (height - window + 1) * width - window + 1 if min(height, width) >= window else 0
-    offsets = np.array([row * width + column for row in range(window) for column in range(window)])
+    offsets = np.empty(window * window, np.int64)
+    for i in range(len(offsets)):
+        offsets[i] = i // window * width + i % window
     costs = np.empty(width + _CHUNK, np.int16)
     for i in range(len(costs)):
         costs[i] = penalty if i % width <= width - window else 0
