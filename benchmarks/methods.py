@@ -26,8 +26,10 @@ _DOTS_ACROSS = 48
 def run(options: Options) -> Iterator[Row]:
     variants: list[Case] = [('gsm', {'spatial': spatial}) for spatial in ('n2cut', 'mrf', 'none')]
     baselines: list[Case] = [(method, {}) for method in METHODS if method not in MAIN_METHODS]
-    # Left to itself, `gsm` would take a flood for a cut and learn it.
+    # Left to itself, `gsm` would take a flood for a cut and learn it. `otsu` stands for any method that
+    # passes every speck on to the stages which all share.
     worst: list[Case] = [('gsm', {'relearn': False}), *_MAIN[1:], ('gsm', {'preset': 'paper'})]
+    worst.append(('otsu', {'working_size': 320}))
     for label, size in sizes(options):
         timed = options.pick(2, min(_MOST_FRAMES, _MOST_PIXELS // (size[0] * size[1])))
         frames = footage(options, size, _WARM_UP_FRAMES + timed)
@@ -35,7 +37,7 @@ def run(options: Options) -> Iterator[Row]:
         for threads, note in ((1, ''), (0, ', on all cores')):
             yield from _beside_mog2(label, note, frames, _MAIN, threads)
         yield from _beside_mog2(label, '', few, variants + baselines)
-        for note, change in (('noise', _noise), ('all foreground', _flood), ('a thousand regions or more', _dots)):
+        for note, change in (('noise', _noise), ('all foreground', _flood), ('over a thousand dots', _dots)):
             yield from _beside_mog2(label, f', {note}', few[:_WARM_UP_FRAMES] + change(few[_WARM_UP_FRAMES:]), worst)
 
 
