@@ -13,7 +13,7 @@ VALUES = np.arange(MAX_VALUE + 1.0)
 WHITE_POINT = 245.0
 """Where a stretch puts the white point. What is brighter rolls off into the rest of the range, and does not clip."""
 # The shares of the pixels that lie below the black point and the white point.
-_BLACK_AND_WHITE_QUANTILES = np.array([0.0025, 0.995])
+_BLACK_AND_WHITE_QUANTILES = np.array([[0.0025], [0.995]])
 
 Color = NDArray[np.float64]
 ByValue = NDArray[np.float64]
@@ -27,8 +27,8 @@ def histograms(image: Image) -> ByValue:
 
 def black_and_white_points(counts: ByValue) -> NDArray[np.float64]:
     """The two values between which nearly all of a histogram lies, or a row of each for several histograms."""
-    below = counts.cumsum(axis=-1)[..., None]
-    points: NDArray[np.float64] = (below <= _BLACK_AND_WHITE_QUANTILES * below[..., -1:, :]).sum(-2, dtype=float).T
+    below = counts.cumsum(axis=-1)[..., None, :]
+    points: NDArray[np.float64] = (below > _BLACK_AND_WHITE_QUANTILES * below[..., -1:]).argmax(-1).T.astype(float)
     return points
 
 
