@@ -1,8 +1,11 @@
+import re
 from pathlib import Path
 
 from setuptools import Distribution, find_packages, setup
 
 PACKAGE = 'uw_segmentation'
+# With `version = attr:` in setup.cfg, setuptools prints a line that breaks colcon's reading of this file.
+VERSION = re.findall('<version>(.*)</version>', Path('package.xml').read_text('utf-8'))[0]
 NODES = sorted(path.name for path in Path('libexec').iterdir())
 
 
@@ -17,6 +20,7 @@ def shared(pattern: str) -> tuple[str, list[str]]:
 
 setup(
     name=PACKAGE,
+    version=VERSION,
     description='Separates foreground from water in underwater camera streams, with ROS 2 or without',
     license='Apache-2.0',
     # ROS 2 Humble has Python 3.10. ONNX Runtime and the ROS wheels have no builds for 3.15.
@@ -62,7 +66,7 @@ setup(
         # PyTorch has had the Muon optimiser since 2.9, and its ONNX exporter needs the other two.
         'train': ['torch>=2.9', 'onnx', 'onnxscript'],
         'cluster': ['distributed'],
-        'test': ['pytest', 'psutil', 'pycocotools', 'selenium'],
+        'test': ['pytest', 'psutil', 'pycocotools', 'selenium', 'setuptools'],
     },
     distclass=WithData,
     zip_safe=False,
