@@ -23,6 +23,29 @@ def test_ctrl_c_ends_every_node_cleanly(rig):
         assert 'Traceback' not in rig.log(process)
 
 
+STUCK_NODE = """
+import threading
+from uw_segmentation.ros.nodes import base, main
+
+class Stuck(base.BaseNode):
+    def run(self):
+        pass
+
+    def destroy_node(self):
+        super().destroy_node()
+        threading.Event().wait()
+
+main._LONGEST_CLEANUP_S = 0.5
+main._main('stuck', '__main__', 'Stuck')
+"""
+
+
+def test_a_node_whose_cleanup_hangs_ends_and_says_where(ros):
+    ended = subprocess.run([sys.executable, '-c', STUCK_NODE], capture_output=True, text=True, timeout=60)
+    assert ended.returncode == 1
+    assert 'in destroy_node' in ended.stderr
+
+
 def test_a_node_with_a_cold_cache_says_so_and_stops_at_once(rig, tmp_path):
     process = rig.start('gsm', environment={'NUMBA_CACHE_DIR': str(tmp_path / 'cold')})
     Camera(rig, 'gsm').diagnosis(lambda text, _: 'uw-seg warmup' in text)

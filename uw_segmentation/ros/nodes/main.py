@@ -1,5 +1,6 @@
 """The nodes' executables. ROS arguments go in; the exit status comes out, with one line for a user's mistake."""
 
+import faulthandler
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from typing import NoReturn
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _FRAME_SENDERS = ('color_correction', 'replay', 'stream')
+_LONGEST_CLEANUP_S = 20
 
 
 def _main(name: str, module: str, class_name: str) -> NoReturn:
@@ -55,6 +57,9 @@ def _run(name: str, module: str, class_name: str) -> None:
     except Stopped:
         pass
     finally:
+        # Fast DDS 3.2 can deadlock when another participant leaves, and would then keep this process for ever.
+        # Unlike a Python thread, this watchdog needs no GIL. It prints where each thread is, and exits with status 1.
+        faulthandler.dump_traceback_later(_LONGEST_CLEANUP_S, exit=True)
         node.destroy_node()  # frees its shared memory
         rclpy.shutdown()
 
