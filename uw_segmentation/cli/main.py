@@ -4,6 +4,8 @@ Only the chosen subcommand is imported, so that help comes at once.
 """
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -39,6 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.set_defaults(words=words[1:])  # a user's own method, named in these, brings options of its own
             command.add_arguments(subparser)
     arguments = parser.parse_args(words)
+    atexit.register(gc.freeze)  # or Python would take a third of a second to dismantle Numba, only to exit
     try:
         return int(command.main(arguments))
     except (ValueError, OSError) as error:
