@@ -153,7 +153,7 @@ def _fit(samples: NDArray[np.float32], x: float, y: float, labels: Labels, image
             error = np.float32(0)
             for channel in range(3):
                 error += abs(np.float32(image[row, column, channel]) - samples[sample, 2 + channel])
-            hit = np.int32(min(labels[row, column], 1))
+            hit = int(min(labels[row, column], 1))
             alike += np.float32(hit) * half_lost / (half_lost + error * error)
             inside, foreground = inside + 1, foreground + hit
     total = _FIT_OF_SHAPE * foreground + (1 - _FIT_OF_SHAPE) * float(alike)
@@ -195,7 +195,7 @@ def _claim(animal: Record, template: Templates, pieces: Pieces, labels: Labels, 
             u = animal.window_x + (column + 0.5) * cell
             if (min(u, v) >= 0) & (u < width) & (v < height):
                 # The background adds nothing to the first piece: a branch here would be unpredictable.
-                label = np.int64(labels[np.uint32(v), np.uint32(u)])
+                label = int(np.int64(labels[np.uint32(v), np.uint32(u)]))
                 area = template[np.uint64(row), np.uint64(column), _PRESENCE] * cell * cell
                 cover[np.uint64(max(label - 1, 0))] += area * np.float32(min(label, 1))
     paired, animal.piece = animal.piece, -1

@@ -54,7 +54,7 @@ def _owner_near(owners: Labels, row: int, column: int) -> int:
     for y in range(row - 1, row + 2):
         for x in range(column - 1, column + 2):
             v, u = min(max(y, 0), owners.shape[0] - 1), min(max(x, 0), owners.shape[1] - 1)
-            owner = max(owner, np.int64(owners[np.uint64(v), np.uint64(u)]))
+            owner = max(owner, int(owners[np.uint64(v), np.uint64(u)]))
     return owner
 
 
@@ -78,22 +78,22 @@ def _cut_runs(
     blocks_per_pixel = 1 / factor
     for y in range(len(row_starts) - 1):
         for run in range(row_starts[y], row_starts[y + 1]):
-            first, end = np.int64(columns[np.uint64(run), 0]), np.int64(columns[np.uint64(run), 1])
+            first, end = int(np.int64(columns[np.uint64(run), 0])), int(columns[np.uint64(run), 1])
             small_x, small_y = int((first + 0.5) * blocks_per_pixel), int((y + 0.5) * blocks_per_pixel)
             row = owners[np.uint64(small_y)]
             while first < end:
                 owner, start_x = 0, small_x
                 while small_x * factor < end:
-                    here = np.int64(row[np.uint64(small_x)])
+                    here = int(np.int64(row[np.uint64(small_x)]))
                     if here * owner * (here - owner):  # another animal begins. One branch is cheaper than three
                         break
                     owner, small_x = owner | here, small_x + 1
                 if not owner:
                     owner = _owner_near(owners, small_y, start_x)
-                stop, slot = min(small_x * factor, end), np.uint64(owner - 1)
-                if owner and animals[slot].shown:
-                    cut, total, length = room[np.uint64(count)], sums[slot], stop - first
-                    cut[0], cut[1], cut[2], cut[3], count = animals[slot].id, y, first, stop, count + 1
+                stop, index = min(small_x * factor, end), np.uint64(owner - 1)
+                if owner and animals[index].shown:
+                    cut, total, length = room[np.uint64(count)], sums[index], stop - first
+                    cut[0], cut[1], cut[2], cut[3], count = animals[index].id, y, first, stop, count + 1
                     if not total[_AREA]:
                         total[_LEFT], total[_TOP], total[_RIGHT], total[_X], total[_Y] = first, y, 0, 0, 0
                     total[_LEFT], total[_RIGHT] = min(total[_LEFT], first), max(total[_RIGHT], stop)
@@ -101,9 +101,9 @@ def _cut_runs(
                     total[_X], total[_Y] = total[_X] + length * (first + stop - 1), total[_Y] + length * y
                 first = stop
     owned = np.empty((count, 4), np.int64)
-    for index in range(count):
+    for run in range(count):
         for column in range(4):
-            owned[index, column] = room[index, column]
+            owned[run, column] = room[run, column]
     return owned
 
 
