@@ -54,9 +54,10 @@ def draw_board(number: int) -> tuple[Image, Image]:
 def _face(random: np.random.Generator) -> Light:
     """Patches of paint inside a white rim."""
     rows, columns = _LAYOUTS[random.integers(len(_LAYOUTS))]
-    # Indexing would give a single row of patches a stride that OpenCV 4.5 refuses.
-    paints = _PAINTS.take(np.resize(random.permutation(len(_PAINTS)), (rows, columns)), axis=0)
-    patches = cv2.resize(paints, (_FACE_WIDTH - 2 * _RIM, _FACE_HEIGHT - 2 * _RIM), interpolation=cv2.INTER_NEAREST)
+    numbers = np.resize(random.permutation(len(_PAINTS)), (rows, columns)).astype(np.uint8)
+    # The paints' numbers are enlarged, since OpenCV 4.5.4 cannot resize a single pixel that has colours.
+    size = _FACE_WIDTH - 2 * _RIM, _FACE_HEIGHT - 2 * _RIM
+    patches = _PAINTS.take(cv2.resize(numbers, size, interpolation=cv2.INTER_NEAREST), axis=0)
     return cv2.copyMakeBorder(patches, _RIM, _RIM, _RIM, _RIM, cv2.BORDER_CONSTANT, value=_PAINTS[0].tolist())
 
 
