@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 FILES = {
     'test_module.py': 'import pytest\npytest.importorskip("absent", reason="needs a module: install it")',
     'test_functions.py': """import pytest

@@ -91,6 +91,7 @@ def test_a_stopped_batch_resumes(dives, expected, tmp_path, stop):
     assert results_in(tmp_path) == expected
 
 
+@pytest.mark.slow
 def test_a_second_run_is_refused_and_the_first_is_unharmed(dives, expected, tmp_path, capsys):
     words = ['run', dives, '--out', tmp_path, '--jobs', 1, *OPTIONS]
     with started('uw_segmentation.cli', *words) as first:

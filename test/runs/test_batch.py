@@ -134,7 +134,9 @@ def tables_in(out):
     return sorted(state for path, state in snapshot(out).items() if path.name == 'frames.csv')
 
 
-@pytest.mark.parametrize('change', ['moved', 'copied', 'renamed', 'swapped'])
+@pytest.mark.parametrize(
+    'change', ['swapped', *(pytest.param(each, marks=pytest.mark.slow) for each in ('moved', 'copied', 'renamed'))]
+)
 def test_a_recording_is_known_by_its_content(dives, tmp_path, change):
     out, new = tmp_path / 'out', tmp_path / 'drive'
     mask = write_images(dives.parent / 'mask', [0 * FRAMES[0]]) / '0.png'
@@ -229,7 +231,7 @@ def test_a_busy_folder_is_refused_also_from_above_and_below(dives, tmp_path, cap
         assert tables_in(tmp_path / 'out') == before
 
 
-@pytest.mark.parametrize('options', [[], ['--overlay']])
+@pytest.mark.parametrize('options', [pytest.param([], marks=pytest.mark.slow), ['--overlay']])
 def test_an_input_with_the_name_of_an_output_survives(dives, options):
     own = write_video(dives / 'a' / 'overlay.mp4', FRAMES[:4]).read_bytes()
     write_video(dives / 'unfinished-dives' / 'c.mp4', FRAMES[:3])
