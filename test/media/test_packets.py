@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -36,7 +37,10 @@ def encoded(format, settings):
     pictures = [av.VideoFrame.from_ndarray(GROUND[:, 2 * n : 2 * n + 128].copy(), 'bgr24') for n in range(COUNT)]
     for index, picture in enumerate(pictures):
         picture.pts = index
-    return [(packet.pts, bytes(packet)) for picture in (*pictures, None) for packet in codec.encode(picture)]
+    packets = ((packet.pts, bytes(packet)) for picture in (*pictures, None) for packet in codec.encode(picture))
+    # Under root, some releases of SVT-AV1 give the calling thread real-time priority for good, starving other jobs.
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(list, packets).result()
 
 
 def rows_for(format, settings=''):

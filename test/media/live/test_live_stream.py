@@ -124,7 +124,8 @@ def test_an_rtsp_session_is_kept_alive(clips):
 
 @pytest.mark.parametrize('method', ['--basic', '--digest'])
 def test_rtsp_logs_in_or_says_what_is_wrong(clips, method):
-    clip, port = make_clip(clips), free_port(socket.SOCK_STREAM)
+    # The clip plays once, and must outlast a stall of this process.
+    clip, port = make_clip(clips, count=20 * COUNT), free_port(socket.SOCK_STREAM)
     mistakes = {
         f'{HOST}:{port}/video': 'wants a login',
         f'pilot:hunter2@{HOST}:{port}/video': 'refused the user name and password',
