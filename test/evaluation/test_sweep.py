@@ -37,6 +37,7 @@ def sweep(tmp_path):
     return tmp_path / 'sweep.yaml'
 
 
+@pytest.mark.slow
 def test_a_sweep_ranks_its_grid_then_resumes_and_overwrites_nothing(sweep, tmp_path, capsys):
     out = tmp_path / 'out'
     assert uw_seg('sweep', sweep, '--out', out) == 0
@@ -60,6 +61,7 @@ def test_a_sweep_ranks_its_grid_then_resumes_and_overwrites_nothing(sweep, tmp_p
     assert snapshot(out) == before
 
 
+@pytest.mark.slow
 def test_an_input_that_fails_costs_only_its_own_rows(sweep, tmp_path):
     sweep.write_text('inputs: [data, {input: data/a/input, truth: gripper, start: 0.5}]\nmethods: otsu')
     assert uw_seg('sweep', sweep, '--out', tmp_path / 'out') == 1
@@ -118,6 +120,7 @@ def test_a_sweep_moves_with_its_data_but_notices_new_truth(sweep, tmp_path, tmp_
     assert uw_seg('sweep', moved / 'sweep.yaml', '--out', moved / 'out') == 1
 
 
+@pytest.mark.slow
 def test_a_sweep_replaces_only_its_own_unchanged_files(sweep, tmp_path):
     out = tmp_path / 'out'
     sweep.write_text('inputs: [data]\nmethods: otsu')

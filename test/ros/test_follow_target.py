@@ -76,6 +76,7 @@ class Sea:
         return cv2.add(image, self._random.integers(4, size=image.shape, dtype=np.uint8))
 
 
+@pytest.mark.slow
 def test_it_follows_one_fish_for_30_s_among_others_and_through_an_occlusion(rig):
     camera = Camera(rig, 'gsm', rig.start('gsm', {'field_of_view': FIELD_OF_VIEW, 'auto_target': 'none'}))
     remappings = ['-r', f'__ns:={rig.namespace}', '-r', 'bearing:=gsm/bearing', '-r', f'/clock:={rig.namespace}/clock']

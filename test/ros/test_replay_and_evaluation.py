@@ -40,7 +40,7 @@ def dive(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize('method', ['gsm', 'kmeans'])
+@pytest.mark.parametrize('method', [pytest.param('gsm', marks=pytest.mark.slow), 'kmeans'])
 def test_an_experiment_loses_no_frame_and_gives_the_masks_of_the_command_line(rig, dive, tmp_path, method):
     arguments = {'input': str(dive / 'frames'), 'truth': str(dive / 'truth'), 'out': str(tmp_path / 'out')}
     experiment = Experiment(arguments | {'method': method, 'rotate': '180', 'max_rate': '50', 'use_sim_time': 'true'})

@@ -198,6 +198,7 @@ def test_rotate_turns_the_mask(gsm):
     assert (mask[119 - 35, 159 - 25], mask[35, 25]) == (255, 0)
 
 
+@pytest.mark.slow
 def test_no_kernel_loads_after_the_node_has_subscribed(camera, method):
     parameters = declared(segmenter_settings(method))
     trials = [

@@ -60,6 +60,7 @@ def test_a_batch_goes_on_past_bad_files_and_resumes(tmp_path, capsys):
     assert finished.items() < snapshot(dives).items()
 
 
+@pytest.mark.slow
 def test_a_failed_recording_stays_in_the_summary_until_it_is_read_or_gone(tmp_path):
     dives, out = tmp_path / 'dives', tmp_path / 'out'
     dives.mkdir()
@@ -81,6 +82,7 @@ def test_a_users_own_summary_beside_a_single_run_makes_no_batch(tmp_path, video)
     assert {path.name for path in tmp_path.iterdir()} == {'a.mp4', 'results', 'summary.csv'}
 
 
+@pytest.mark.slow
 def test_a_bag_with_two_cameras_joins_its_batch_once_it_is_given_a_topic(tmp_path):
     dives, out = tmp_path / 'dives', tmp_path / 'out'
     write_mcap(dives / 'mono.mcap', messages(FRAMES))
@@ -155,6 +157,7 @@ def test_a_recording_is_known_by_its_content(dives, tmp_path, change):
     assert (stored['path'], stored['read_from']) == (str(new / first), str(dives / 'a.mp4'))
 
 
+@pytest.mark.slow
 def test_a_second_card_under_the_same_path_holds_other_dives(dives, tmp_path, capsys):
     out = tmp_path / 'out'
     assert run(dives, out, '--jobs', 1) == 0
@@ -166,6 +169,7 @@ def test_a_second_card_under_the_same_path_holds_other_dives(dives, tmp_path, ca
     assert rows == [('a', '8'), ('dives_a', '5'), ('b', '10')]
 
 
+@pytest.mark.slow
 def test_a_recording_that_grew_is_not_counted_twice(tmp_path, capsys):
     dives, out = tmp_path / 'dives', tmp_path / 'out'
     write_images(dives / 'a', FRAMES[15:18])
@@ -178,6 +182,7 @@ def test_a_recording_that_grew_is_not_counted_twice(tmp_path, capsys):
     assert frames_by_input(out) == {'dives/a': 5, 'dives/b': 2}
 
 
+@pytest.mark.slow
 def test_a_copy_within_a_batch_is_marked(dives, tmp_path):
     shutil.copy(dives / 'a.mp4', dives / 'c.mp4')
     assert run(dives, tmp_path / 'out', '--jobs', 1) == 0
@@ -200,6 +205,7 @@ def test_a_folder_that_grows_from_one_dive_to_two_reruns_nothing(dives, tmp_path
 
 
 @pytest.mark.parametrize('common_mask', [False, True])
+@pytest.mark.slow
 def test_a_recording_with_settings_of_its_own_does_not_block_its_batch(dives, tmp_path, capsys, common_mask):
     out, masks = tmp_path / 'out', write_images(tmp_path / 'masks', [0 * FRAMES[0], FRAMES[20]])
     common = ['--jobs', 1, *(['--ignore-mask', masks / '0.png'] if common_mask else [])]
@@ -214,6 +220,7 @@ def test_a_recording_with_settings_of_its_own_does_not_block_its_batch(dives, tm
     assert run(dives, out, '--ignore-mask', masks / '1.png') == run(dives, out, *common, '--min-area', 3) == 1
 
 
+@pytest.mark.slow
 def test_a_lone_recording_with_its_own_mask_does_not_block_a_second(dives, tmp_path):
     mask = write_images(tmp_path / 'masks', [FRAMES[20]]) / '0.png'
     assert run(dives / 'a.mp4', tmp_path / 'out', '--ignore-mask', mask) == 0
@@ -241,6 +248,7 @@ def test_an_input_with_the_name_of_an_output_survives(dives, options):
         assert sorted(int(row['frames']) for row in rows_of(dives / 'summary.csv')) == [3, 4, 8, 10]
 
 
+@pytest.mark.slow
 def test_an_edited_summary_is_kept_and_a_strangers_is_refused(dives, tmp_path, capsys):
     out = tmp_path / 'out'
     out.mkdir()
