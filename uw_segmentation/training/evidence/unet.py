@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ...methods.gsm.dense_motion import MOTION_PLANES
-from ...methods.gsm.scene import APPEARANCE_PLANES
+from ...methods.gsm.network import APPEARANCE_PLANES
 
 BYTE_STEP = 1 / 64
 """What one step of an input byte stands for."""

@@ -17,7 +17,7 @@ from .sensor import Sensor
 NOT_SCORED = 255
 FULL_COVER = 254
 """The truth of a pixel that is all foreground."""
-_SIZES, _SIZE_SHARES = ((214, 120), (160, 120), (200, 150)), (0.55, 0.35, 0.1)
+SIZE_SHARES = {(214, 120): 0.55, (160, 120): 0.35, (200, 150): 0.1}
 _RATES_HZ, _RATE_SHARES = (0.05, 1, 2, 5, 10, 15, 30, 60), (0.015, 0.015, 0.015, 0.055, 0.13, 0.17, 0.53, 0.07)
 # Whoever films more slowly than this films slower things.
 _SLOWEST_FULL_SPEED_HZ = 15
@@ -33,7 +33,8 @@ class Clip:
 
 def random_clip(seed: int, materials: Materials) -> Clip:
     chance = Chance(seed)
-    size, frame_rate = _SIZES[chance.choice(len(_SIZES), p=_SIZE_SHARES)], chance.choice(_RATES_HZ, p=_RATE_SHARES)
+    size = list(SIZE_SHARES)[chance.choice(len(SIZE_SHARES), p=list(SIZE_SHARES.values()))]
+    frame_rate = chance.choice(_RATES_HZ, p=_RATE_SHARES)
     count = int(chance.scale(40, 130) * (1.4 if frame_rate >= 30 else 1))
     times = np.arange(count, dtype=np.float32) / max(frame_rate, _SLOWEST_FULL_SPEED_HZ)
     path, underwater = random_path(chance, size, times), chance.happens(0.65)
