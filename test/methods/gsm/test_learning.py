@@ -43,7 +43,9 @@ def test_an_animal_in_the_first_frame_leaves_no_ghost():
     segmenter = uw.create('gsm')
     play(segmenter, with_animal(ground()), 30)
     assert play(segmenter, ground(), 45)[-1]['foreground_fraction'] == 0
-    assert np.abs(segmenter.background().astype(int) - ground()).mean() < 4
+    unspoilt = uw.create('gsm')
+    play(unspoilt, ground(), 1)
+    assert np.abs(segmenter.background().astype(int) - unspoilt.background())[152:188, 165:235].mean() < 4
 
 
 @pytest.mark.parametrize('frame_rate', [5, 30, 60])

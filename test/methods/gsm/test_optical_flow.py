@@ -55,3 +55,8 @@ def test_rocks_move_along_their_epipolar_lines_and_a_fish_across():
         middle = (rows.start + 15) // 2, (columns.start + 15) // 2
         assert motion.planes[_ACROSS][middle] < 90 < 160 < motion.planes[_ALONG][middle]
     assert motion.planes[_ACROSS, 21, 66] > 150
+
+    evidence = np.full((120, 200), 10, np.int8)
+    motion.doubt_parallax(evidence)
+    assert evidence[42, 132] == 10
+    assert all(evidence[rows.start + 15, columns.start + 15] < 10 for rows, columns in rocks)

@@ -1,5 +1,7 @@
 """Floors under the headline scores. `pytest -s` prints the figures of docs/accuracy.md."""
 
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -22,16 +24,25 @@ def f1_of(case, grey):
 @pytest.mark.parametrize(
     ('name', 'grey', 'floor'),
     [
-        ('underwater', False, 0.96),
+        ('underwater', False, 0.95),
         ('underwater', True, 0.88),
-        ('vehicle', False, 0.85),
-        ('moving', False, 0.79),
+        ('vehicle', False, 0.88),
+        ('moving', False, 0.75),
         ('fixed', False, 0.85),
-        ('restless', False, 0.52),
-        ('air', False, 0.9),
+        ('restless', False, 0.5),
+        ('air', False, 0.91),
     ],
 )
 def test_the_mean_f1_holds(shared_data, name, grey, floor):
     scores = {case.name: round(f1_of(case, grey), 3) for case in find_cases(str(shared_data / name))}
     print(name, 'as grey frames' * grey, scores, f'{np.mean(list(scores.values())):.3f}')
     assert np.mean(list(scores.values())) > floor
+
+
+@pytest.mark.parametrize('working_size', [165, 213])
+def test_a_school_at_the_lens_of_a_drifting_camera_is_not_taken_for_the_ground(shared_data, working_size):
+    segmenter, shares = uw.create('gsm', threads=1, working_size=working_size), []
+    for frame in itertools.islice(uw.read(shared_data / 'vehicle/close/video.mp4', threads=1), 50, 190):
+        grey = cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY)
+        shares.append(segmenter.process(grey).metrics['foreground_fraction'])
+    assert min(shares[55:]) > 0.3

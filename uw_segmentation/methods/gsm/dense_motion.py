@@ -7,32 +7,40 @@ All of this is at half the working size.
 
 import math
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.kernels import inlined, kernel
 from ...core.types import Image
 from .optical_flow import LEAST_SIDE, carry, dense_flow
+from .spatial.labelling import EVIDENCE_PER_LOG_ODDS, SUREST, Evidence
 from .warping import Floats
 
-_SPEED_NOW, _FLOW_X, _FLOW_Y, _ACROSS, _ALONG, _MISMATCH, _CAMERA_SPEED, _INTERVAL, MOTION_PLANES = range(9)
-_NO_MOTION = np.array([0, 128, 128, 0, 128, 0, 0], np.uint8)
+_SPEED_NOW, FLOW_X, _FLOW_Y, _ACROSS, _ALONG, _MISMATCH, _CAMERA_SPEED, _INTERVAL, MOTION_PLANES = range(9)
+_NO_MOTION = np.array([0, 128, 128, 0, 128, 0, 0], np.uint8)[:, None, None]
 
 # One frame's flow is mostly noise at high rates, so it is averaged along each point's path.
 _AVERAGING_S = 0.15
 # Where there is no texture, the flow is taken from around, and is shown at this share of its size.
 _TRUST_IN_GUESSES = 0.2
-_SAMPLE_STEP = 4
+_SAMPLE_STEP = 3
 # In pixels a frame: the flow beyond which all samples count alike, and the miss at which one counts half.
 _LARGE_FLOW, _TOLERATED_MISS = 0.6, 0.1
 # Keeps the smooth terms small where there is too little parallax to fix them.
 _RIDGE = 0.01
+# Keeps the equations solvable for a view that is wholly hidden.
+_TINY = 1e-6
 _USUAL_INTERVAL_S = 0.1
+# The log-odds that are taken from what has no motion across its line, and the byte of that plane at which none are.
+_MOST_DOUBT, _CLEARLY_ACROSS, _DOUBT_WINDOW = 1.3, 100, (5, 5)
+_DOUBT_OF_BYTE = np.interp(range(256), (0, _CLEARLY_ACROSS), (_MOST_DOUBT * EVIDENCE_PER_LOG_ODDS, 0)).astype(np.uint8)
 
 
 class DenseMotion:
     def __init__(self, height: int, width: int) -> None:
         self.planes = np.empty((MOTION_PLANES, height // 2, width // 2), np.uint8)
+        self.planes[:_INTERVAL] = _NO_MOTION
         self.possible = min(height, width) >= LEAST_SIDE
         self._average: Floats | None = None
         # The epipole in homogeneous coordinates, then six terms for what the camera's own flow got wrong.
@@ -40,8 +48,8 @@ class DenseMotion:
 
     def rest(self, dt: float) -> None:
         """A fixed camera needs no flow: whatever differs from its background has moved."""
-        self._average = None
-        self.planes[:_INTERVAL] = _NO_MOTION[:, None, None]
+        if self._average is not None:
+            self._average, self.planes[:_INTERVAL] = None, _NO_MOTION
         self.planes[_INTERVAL] = round(255 * dt / (dt + _USUAL_INTERVAL_S))
 
     def measure(self, green: Floats, aligned_before: Floats, camera: Floats, hidden: Floats, dt: float) -> Floats:
@@ -60,14 +68,24 @@ class DenseMotion:
         self.planes[_INTERVAL] = round(255 * dt / (dt + _USUAL_INTERVAL_S))
         return offsets
 
+    def doubt_parallax(self, evidence: Evidence) -> None:
+        """Lower the evidence of whatever stays on its epipolar line, as a rock does.
+
+        The network's last answer is among its inputs, so without this it holds on to a rock that it has once mistaken.
+        """
+        if self._average is not None:
+            doubt = cv2.LUT(cv2.blur(self.planes[_ACROSS], _DOUBT_WINDOW), _DOUBT_OF_BYTE)
+            cv2.subtract(evidence, cv2.resize(doubt, evidence.shape[::-1]).view(np.int8), evidence)
+            np.maximum(evidence, -SUREST, out=evidence)
+
     def _fit_geometry(self, flow: Floats, texture: Floats, hidden: Floats) -> None:
         """One step of reweighted least squares for each frame, from the last frame's answer."""
         moments, forward = _moments(flow, texture, hidden, self._geometry)
-        smooth = np.linalg.solve(moments[3:, 3:] + _RIDGE * moments[3, 3] * np.eye(6), moments[3:, :3])
-        epipole = np.linalg.eigh(moments[:3, :3] - moments[:3, 3:] @ smooth)[1][:, 0]
+        # The least squares under an epipole of length 1: the strongest eigenvector of that corner of the inverse.
+        inverse = cv2.invert(moments)[1]
+        _, strengths, epipoles = cv2.eigen(inverse[:3, :3])
         # Most still things stand in front of the ground, which settles the sign.
-        epipole *= math.copysign(1, epipole @ forward)
-        self._geometry = np.concatenate([epipole, -smooth @ epipole])
+        self._geometry = inverse[:, :3].dot(epipoles[0]) / math.copysign(strengths.item(0), epipoles[0].dot(forward))
 
 
 @inlined
@@ -83,7 +101,6 @@ def _moments(
     """The weighted products of the constraint's nine terms, and the sums that tell which way the epipole points."""
     height, width = texture.shape
     moments, forward, terms = np.zeros((9, 9)), np.zeros(3), np.empty(9)
-    moments[3, 3] = 1e-6  # for a view that is wholly hidden
     for y in range(_SAMPLE_STEP // 2, height, _SAMPLE_STEP):
         for x in range(_SAMPLE_STEP // 2, width, _SAMPLE_STEP):
             u, v = _centred(x, width, max(height, width)), _centred(y, height, max(height, width))
@@ -99,6 +116,9 @@ def _moments(
                     moments[i, j] += weight * terms[i] * terms[j]
             forward[0], forward[1] = forward[0] + weight * dx, forward[1] + weight * dy
             forward[2] -= weight * (dx * u + dy * v)
+    ridge = _RIDGE * moments[3, 3]
+    for i in range(9):
+        moments[i, i] += _TINY + ridge * (i >= 3)
     return moments, forward
 
 
@@ -135,7 +155,7 @@ def _describe(
             across = dx * line_y - dy * line_x + constant + u * (slope + bend * u)
             planes[_ACROSS, y, x] = _byte(abs(across) * unit, 0.25, 0)
             planes[_ALONG, y, x] = _byte((dx * line_x + dy * line_y) * unit, 0.4, 128)
-            planes[_FLOW_X, y, x], planes[_FLOW_Y, y, x] = (
+            planes[FLOW_X, y, x], planes[_FLOW_Y, y, x] = (
                 _byte(trust[x] * dx, 0.4, 128),
                 _byte(trust[x] * dy, 0.4, 128),
             )

@@ -1,6 +1,5 @@
 """The `gsm` method. A working frame goes to the published model or to ours, and its evidence to a spatial model."""
 
-import functools
 from collections.abc import Callable
 
 import numpy as np
@@ -32,7 +31,7 @@ class Gsm(Algorithm[GsmSettings]):
     def reset(self) -> None:
         self._published: PublishedModel | None = None
         self._scene: Scene | None = None
-        self._unlearned: tuple[Callable[[], Confidence], float] | None = None
+        self._unlearned: tuple[Confidence, float] | None = None
         self._blind_seconds = 0.0
         self._last_level: float | None = None
         self._sees_corrected = self.settings.color == 'paper'
@@ -45,20 +44,20 @@ class Gsm(Algorithm[GsmSettings]):
         if self.settings.decision == 'vote':
             return self._as_published(frame, image)
         height, width, _ = image.shape
-        scene = self._scene = self._scene or Scene(height, width, self._network or shipped_network())
+        scene = self._scene = self._scene or Scene(height, width, self._network or shipped_network(height, width))
         if self.settings.relearn and self._is_blackout(frame):
             covered = scene.foreground_share > _LOOMING_SHARE and self._blind_seconds <= self.settings.rest_time
             mask = np.full(image.shape[:2], 255 * covered, np.uint8)
             return Segmentation(mask, {'learning': int(scene.learning.running)}, frame.validity, _still(image))
         evidence = scene.weigh(frame, image, self.settings)
-        confidence = functools.cache(lambda: probability_of(evidence))
-        self._unlearned = confidence, frame.dt
-        return self._labelled(evidence, confidence, image, scene.learning.running, scene.motion)
+        probability = probability_of(evidence)
+        self._unlearned = probability, frame.dt
+        return self._labelled(evidence, lambda: probability, image, scene.learning.running, scene.motion)
 
     def learn(self) -> None:
         if self._scene and self._unlearned:
-            (confidence, dt), self._unlearned = self._unlearned, None
-            self._scene.learn(confidence(), dt, self.settings)
+            (probability, dt), self._unlearned = self._unlearned, None
+            self._scene.learn(probability, dt, self.settings)
 
     def background(self) -> Image | None:
         model = self._scene.background if self._scene else self._published

@@ -8,11 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.kernels import kernel
-from ...core.networks import open_network
+from ...core.networks import Session, open_network
 from ...core.types import Image
+from .background import COMPARISON_PLANES
+from .dense_motion import MOTION_PLANES
+from .history import HISTORY_PLANES
 from .spatial.labelling import EVIDENCE_PER_LOG_ODDS, SUREST, Evidence
 
 SHIPPED = Path(__file__).with_name('evidence.onnx')
+APPEARANCE_PLANES = COMPARISON_PLANES + HISTORY_PLANES
 BYTE_ZERO = 128
 """The byte that stands for 0, in the network's inputs and in its output."""
 # The network halves its input four times.
@@ -21,37 +25,45 @@ NEUTRAL_BETA = 12.0
 """The `beta` at which the network's odds stand as they are."""
 # Halving `beta` makes foreground this many times as likely.
 _ODDS_PER_OCTAVE_OF_BETA = 2.0
+_SHIFT_PER_OCTAVE = EVIDENCE_PER_LOG_ODDS * math.log(_ODDS_PER_OCTAVE_OF_BETA)
+_SESSIONS_KEPT = 4
 
 
 class EvidenceNetwork:
-    """It is small enough that a second thread would only slow it. Any number of streams may share one."""
+    """For the frames of one stream, at one size. It is small enough that a second thread would only slow it."""
 
-    def __init__(self, model: bytes) -> None:
-        self._session = open_network(model)
+    def __init__(self, model: bytes, height: int, width: int) -> None:
+        rows, columns = (-(-side // _SIZE_STEP) * _SIZE_STEP for side in (height, width))
+        self.appearance = np.empty((1, rows, columns, APPEARANCE_PLANES), np.uint8)
+        self.motion = np.empty((1, rows // 2, columns // 2, MOTION_PLANES), np.uint8)
+        """What it was last shown: batches of one picture with channels last, padded with bytes that stand for 0."""
+        self._words = self.appearance[0].view(np.uint32), self.motion[0].view(np.uint32)
+        self._answer = np.empty((1, rows, columns), np.uint8)
+        self._session = _session(model, rows, columns)
+        # Binding the same arrays once saves a tenth of each run.
+        self._binding = self._session.io_binding()
+        for name, pixels in (('appearance', self.appearance), ('motion', self.motion)):
+            self._binding.bind_input(name, 'cpu', 0, np.uint8, pixels.shape, pixels.ctypes.data)
+        self._binding.bind_output('evidence', 'cpu', 0, np.uint8, self._answer.shape, self._answer.ctypes.data)
 
     def weigh(self, appearance: Image, motion: Image, beta: float) -> Evidence:
         """`appearance` is a stack of planes at the working size, and `motion` one at half that."""
         _, height, width = appearance.shape
-        rows, columns = -(-height // _SIZE_STEP) * _SIZE_STEP, -(-width // _SIZE_STEP) * _SIZE_STEP
-        inputs = {
-            'appearance': to_pixels(appearance, rows, columns),
-            'motion': to_pixels(motion, rows // 2, columns // 2),
-        }
-        [answer] = self._session.run(None, inputs)
-        shift = EVIDENCE_PER_LOG_ODDS * math.log(_ODDS_PER_OCTAVE_OF_BETA) * math.log2(NEUTRAL_BETA / beta)
-        return _to_evidence(answer[0], height, width, round(shift))
+        _interleave(appearance, self._words[0])
+        _interleave(motion, self._words[1])
+        self._session.run_with_iobinding(self._binding)
+        return _to_evidence(self._answer, height, width, round(_SHIFT_PER_OCTAVE * math.log2(NEUTRAL_BETA / beta)))
 
 
-@functools.cache
-def shipped_network() -> EvidenceNetwork:
-    return EvidenceNetwork(SHIPPED.read_bytes())
+def shipped_network(height: int, width: int) -> EvidenceNetwork:
+    return EvidenceNetwork(SHIPPED.read_bytes(), height, width)
 
 
-def to_pixels(planes: Image, height: int, width: int) -> Image:
-    """A batch of one picture with channels last, padded to that size with bytes that stand for 0."""
-    pixels = np.empty((1, height, width, len(planes)), np.uint8)
-    _interleave(planes, pixels[0].view(np.uint32))
-    return pixels
+@functools.lru_cache(maxsize=_SESSIONS_KEPT)
+def _session(model: bytes, rows: int, columns: int) -> Session:
+    """Streams of one size share a session."""
+    sizes = {'count': 1, 'appearance_height': rows, 'appearance_width': columns}
+    return open_network(model, sizes=sizes | {'motion_height': rows // 2, 'motion_width': columns // 2})
 
 
 @kernel
@@ -82,5 +94,5 @@ def _to_evidence(answer: Image, height: int, width: int, shift: int) -> Evidence
     evidence, offset = np.empty((height, width), np.int8), np.int16(shift - BYTE_ZERO)
     for y in range(height):
         for x in range(width):
-            evidence[y, x] = min(max(np.int16(answer[y, x] + offset), np.int16(-SUREST)), np.int16(SUREST))
+            evidence[y, x] = min(max(np.int16(answer[0, y, x] + offset), np.int16(-SUREST)), np.int16(SUREST))
     return evidence

@@ -12,7 +12,7 @@ import numpy as np
 from ...core.kernels import kernel
 from .warping import Floats
 
-_LEVELS = 4
+_LEVELS = 3
 LEAST_SIDE = 2 ** (_LEVELS + 1)
 # Light changes what is smooth and leaves the detail, so each level is matched without what is coarser than this.
 _DETAIL_SIDE = 9, 9
@@ -22,6 +22,7 @@ _LEAST_TEXTURE = 0.25
 _WINDOW_WEIGHT = 4 * 9 * 9
 # The window's sums: the gradient's three products, its two products with the motion, and the squared mismatch.
 _XX, _XY, _YY, _XT, _YT, _SUMS = range(6)
+_NO_FLOW = np.zeros((2, 1, 1), np.float32)
 
 
 class DenseFlow(NamedTuple):
@@ -34,26 +35,46 @@ class DenseFlow(NamedTuple):
 
 
 def dense_flow(now: Floats, before: Floats) -> DenseFlow:
-    pyramid = [(now, before)]
+    # As two channels of one picture, they need half as many calls.
+    pyramid = [cv2.merge((now, before))]
     for _ in range(_LEVELS - 1):
-        pyramid.append((cv2.pyrDown(pyramid[-1][0]), cv2.pyrDown(pyramid[-1][1])))
-    offsets = np.zeros((2, 1, 1), np.float32)
+        pyramid.append(cv2.pyrDown(pyramid[-1]))
+    offsets = _NO_FLOW
     for level in reversed(pyramid):
-        now, before = (cv2.GaussianBlur(plane, (3, 3), 0) - cv2.blur(plane, _DETAIL_SIDE) for plane in level)
-        guess = np.empty((2, *(side // 2 for side in now.shape)), np.float32)
-        for axis in range(2):
-            cv2.resize(2 * offsets[axis], guess.shape[:0:-1], guess[axis])
-        offsets, texture, mismatch = _refine(now, before, guess)
+        offsets, texture, mismatch = _refine(cv2.GaussianBlur(level, (3, 3), 0), cv2.blur(level, _DETAIL_SIDE), offsets)
     return DenseFlow(offsets, texture, mismatch)
 
 
 @kernel
-def _refine(now: Floats, before: Floats, guess: Floats) -> tuple[Floats, Floats, Floats]:
-    """One step for each 2×2 block, over a window of the blocks around it."""
-    height, width = now.shape
-    _, rows, columns = guess.shape
+def _enlarged(coarse: Floats, rows: int, columns: int) -> Floats:
+    """A flow at twice the size, bilinearly."""
+    _, height, width = coarse.shape
+    fine, between = np.empty((2, rows, columns), np.float32), np.empty(width, np.float32)
+    for axis in range(2):
+        for y in range(rows):
+            near, far = min(y >> 1, height - 1), min(max((y >> 1) + 2 * (y & 1) - 1, 0), height - 1)
+            for x in range(width):
+                between[x] = np.float32(1.5) * coarse[axis, near, x] + np.float32(0.5) * coarse[axis, far, x]
+            for x in range(columns):
+                left, right = min(x >> 1, width - 1), min(max((x >> 1) + 2 * (x & 1) - 1, 0), width - 1)
+                fine[axis, y, x] = np.float32(0.75) * between[left] + np.float32(0.25) * between[right]
+    return fine
+
+
+@kernel
+def _refine(sharp: Floats, blurred: Floats, coarse: Floats) -> tuple[Floats, Floats, Floats]:
+    """One step for each 2×2 block, over a window of the blocks around it, from the flow of the coarser level."""
+    height, width, _ = sharp.shape
+    rows, columns = height // 2, width // 2
+    now, before = np.empty((height, width), np.float32), np.empty((1, height, width), np.float32)
+    for y in range(height):
+        sharp_row, blurred_row = sharp[y].reshape(-1), blurred[y].reshape(-1)
+        for x in range(width):
+            now[y, x] = sharp_row[2 * x] - blurred_row[2 * x]
+            before[0, y, x] = sharp_row[2 * x + 1] - blurred_row[2 * x + 1]
+    guess = _enlarged(coarse, rows, columns)
     sums, mismatch = np.zeros((_SUMS, rows + 4, columns + 4), np.float32), np.zeros((rows, columns), np.float32)
-    moved, half = carry(before.reshape(1, height, width), guess, 2)[0], np.float32(0.5)
+    moved, half = carry(before, guess, 2)[0], np.float32(0.5)
     across, down, change = np.zeros(width, np.float32), np.empty(width, np.float32), np.empty(width, np.float32)
     for y in range(2 * rows):
         above, below, row, inner = max(y - 1, 0), min(y + 1, height - 1), y >> 1, across[1:]
@@ -107,16 +128,24 @@ def carry(planes: Floats, offsets: Floats, block: int) -> Floats:
     count, height, width = planes.shape
     _, rows, columns = offsets.shape
     moved, scale, one = np.empty_like(planes), np.float32(block / 2), np.uint32(1)
-    for plane in range(count):
-        for y in range(height):
-            row = np.uint32(min(y >> (block - 1), rows - 1))
+    sources, stride = np.empty(width, np.uint32), np.uint32(width)
+    across, down = np.empty(width, np.float32), np.empty(width, np.float32)
+    for y in range(height):
+        row = min(y >> (block - 1), rows - 1)
+        for x in range(width):
+            column = np.uint32(min(x >> (block - 1), columns - 1))
+            across[x], down[x] = offsets[0, row, column], offsets[1, row, column]
+        # The places are worked out in a loop of their own, which vectorises.
+        for x in range(width):
+            u = min(max(np.float32(x) + scale * across[x], np.float32(0)), np.float32(width - 1.01))
+            v = min(max(np.float32(y) + scale * down[x], np.float32(0)), np.float32(height - 1.01))
+            i, j = np.int32(u), np.int32(v)
+            sources[x], across[x], down[x] = j * np.int32(width) + i, u - np.float32(i), v - np.float32(j)
+        for plane in range(count):
+            flat, out = planes[plane].reshape(-1), moved[plane, y]
             for x in range(width):
-                column = np.uint32(min(x >> (block - 1), columns - 1))
-                u = min(max(np.float32(x) + scale * offsets[0, row, column], np.float32(0)), np.float32(width - 1.01))
-                v = min(max(np.float32(y) + scale * offsets[1, row, column], np.float32(0)), np.float32(height - 1.01))
-                i, j = np.uint32(u), np.uint32(v)
-                a, b = planes[plane, j, i], planes[plane, j, i + one]
-                c, d = planes[plane, j + one, i], planes[plane, j + one, i + one]
-                upper, lower = a + (u - np.float32(i)) * (b - a), c + (u - np.float32(i)) * (d - c)
-                moved[plane, y, x] = upper + (v - np.float32(j)) * (lower - upper)
+                a, b = flat[sources[x]], flat[sources[x] + one]
+                c, d = flat[sources[x] + stride], flat[sources[x] + stride + one]
+                upper, lower = a + across[x] * (b - a), c + across[x] * (d - c)
+                out[x] = upper + down[x] * (lower - upper)
     return moved

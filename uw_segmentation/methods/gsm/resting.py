@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.kernels import kernel
 from ...core.types import Image
 from .warping import Floats, Warp
 
@@ -22,9 +23,11 @@ _RESTLESS_REST_TIMES = 10
 # A region is tested for a ghost when less than this share of it was gained in so many seconds.
 _MOVING_SHARE, _GHOST_S = 0.1, 0.25
 # The outline is compared with the ground this many pixels further out, past its blur.
-_STEPS = 3 * np.array([[0, 0, 1, -1], [1, -1, 0, 0]])[..., None]
+_STEPS = (0, 3), (0, -3), (3, 0), (-3, 0)
 # Each such pair votes from −1 to 1. A ghost needs this mean vote, and so many votes beyond it.
 _LEAST_GHOST_LEAD, _LEAST_GHOST_VOTES = 0.15, 2.0
+# What is summed over each region.
+_AREA, _MOVING, _RECENT, _ANCIENT, _GHOST_VOTES, _SUM_COUNT = range(6)
 _RIM = np.ones((5, 5), np.uint8)
 
 
@@ -43,35 +46,65 @@ class RestTimer:
         if self._unreviewed_s < min(_REVIEW_S, rest_time):
             return None
         dt, self._unreviewed_s = self._unreviewed_s, 0.0
-        covered, seconds = self._planes
-        possible = probability > _LOWER
-        seconds[:] = possible * (covered > _LOWER) * (seconds / np.maximum(covered, _LOWER) + dt)
-        covered[:] = possible
-        if not possible.any() or seconds.max() < min(rest_time, _GHOST_S):
+        possible, longest_s = _advance(probability, dt, self._planes)
+        if longest_s < min(rest_time, _GHOST_S):
             return None
-        count, labels = cv2.connectedComponents(possible.view(np.uint8))
-        places = np.flatnonzero(probability > _UPPER)
-        regions, times = labels.ravel()[places], seconds.ravel()[places]
-        areas, moving, recent, ancient = (
-            np.bincount(regions, weights, count)
-            for weights in (None, times < _GHOST_S, times < rest_time, times >= _RESTLESS_REST_TIMES * rest_time)
-        )
-        due = (recent <= np.minimum(_STRAY_PIXELS + _STRAY_SHARE * areas, areas - 1)) | (2 * ancient > areas)
-        if (still := moving < _MOVING_SHARE * areas).any():
-            due |= still & _are_ghosts(places[still[regions]], labels, count, colors, means)
-        return cv2.dilate(np.uint8(255) * due[labels], _RIM) if due.any() else None
+        count, labels = cv2.connectedComponents(possible)
+        due = _due_regions(labels, count, probability, self._planes[1], colors, means, rest_time)
+        return cv2.dilate(due[labels], _RIM) if np.count_nonzero(due) else None
 
 
-def _are_ghosts(
-    places: NDArray[np.intp], labels: NDArray[np.int32], count: int, colors: Floats, means: Floats
-) -> NDArray[np.bool_]:
-    """For each label, whether the frame inside continues the ground outside better than the background does."""
+@kernel
+def _advance(probability: Floats, dt: float, planes: Floats) -> tuple[Image, float]:
+    """Add `dt` to the time of what is still covered. Returns what is covered, and the longest time, or −1."""
+    covered, seconds, lower = planes[0], planes[1], np.float32(_LOWER)
+    possible, longest = np.empty(probability.shape, np.uint8), np.float32(-1)
+    for y in range(probability.shape[0]):
+        for x in range(probability.shape[1]):
+            now, time = probability[y, x] > lower, seconds[y, x] / max(covered[y, x], lower) + np.float32(dt)
+            seconds[y, x] = time if now and covered[y, x] > lower else np.float32(0)
+            covered[y, x] = possible[y, x] = now
+            longest = max(longest, seconds[y, x] if now else np.float32(-1))
+    return possible, float(longest)
+
+
+@kernel
+def _due_regions(
+    labels: NDArray[np.int32],
+    count: int,
+    probability: Floats,
+    seconds: Floats,
+    colors: Floats,
+    means: Floats,
+    rest_time: float,
+) -> Image:
+    """For each label, 255 if its region has rested or is a ghost.
+
+    It is a ghost if the frame inside it continues the ground outside better than the background does.
+    """
     height, width = labels.shape
-    rows, columns = np.divmod(places, width)
-    outer_rows, outer_columns = (rows + _STEPS[0]).clip(0, height - 1), (columns + _STEPS[1]).clip(0, width - 1)
-    direction, pixel = np.nonzero(labels[outer_rows, outer_columns] == 0)
-    outside = colors[:, outer_rows[direction, pixel], outer_columns[direction, pixel]]
-    inside = np.s_[:, rows[pixel], columns[pixel]]
-    in_frame, in_background = (np.abs(planes[inside] - outside).sum(axis=0) + 1 for planes in (colors, means))
-    votes = (in_background - in_frame) / (in_background + in_frame) - _LEAST_GHOST_LEAD
-    return np.bincount(labels[inside[1:]], votes, count) > _LEAST_GHOST_VOTES
+    sums = np.zeros((count, _SUM_COUNT), np.float32)
+    for y in range(height):
+        for x in range(width):
+            if probability[y, x] > _UPPER:
+                label, time = labels[y, x], seconds[y, x]
+                sums[label, _AREA] += 1
+                sums[label, _MOVING] += time < _GHOST_S
+                sums[label, _RECENT] += time < rest_time
+                sums[label, _ANCIENT] += time >= _RESTLESS_REST_TIMES * rest_time
+                for down, across in _STEPS:
+                    v, u = min(max(y + down, 0), height - 1), min(max(x + across, 0), width - 1)
+                    if labels[v, u] == 0:
+                        in_frame = in_background = np.float32(1)
+                        for channel in range(3):
+                            in_frame += abs(colors[channel, y, x] - colors[channel, v, u])
+                            in_background += abs(means[channel, y, x] - colors[channel, v, u])
+                        vote = (in_background - in_frame) / (in_background + in_frame)
+                        sums[label, _GHOST_VOTES] += vote - _LEAST_GHOST_LEAD
+    due = np.zeros(count, np.uint8)
+    for label in range(count):
+        area = sums[label, _AREA]
+        rested = sums[label, _RECENT] <= min(_STRAY_PIXELS + _STRAY_SHARE * area, area - 1.0)
+        ghost = sums[label, _MOVING] < _MOVING_SHARE * area and sums[label, _GHOST_VOTES] > _LEAST_GHOST_VOTES
+        due[label] = 255 * (rested or ghost or 2 * sums[label, _ANCIENT] > area)
+    return due

@@ -11,7 +11,7 @@ _ALPHA_RATE_HZ = 30
 
 @dataclass(frozen=True)
 class GsmSettings(SpatialSettings, PipelineSettings):
-    working_size: int = 213
+    working_size: int = 165
 
     alpha: float = parameter(
         0.992, 'The share of the background Gaussian that is kept each 1/30 s.', minimum=0, maximum=1
@@ -49,7 +49,6 @@ class GsmSettings(SpatialSettings, PipelineSettings):
 
     PRESETS = {
         'paper': {'color': 'none', 'alpha': 0.99, 'overall_alpha': 0.99, 'beta': 6.25, 'decision': 'vote'},
-        'pi': {'working_size': 160},
     }
     RETIRED = dict.fromkeys(
         (

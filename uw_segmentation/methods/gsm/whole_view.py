@@ -17,7 +17,7 @@ _FAR, _CLEAR = 127, 150
 # Foreground over this share of the view is believed only if this share of it is that far from the background.
 _FLOOD_SHARE, _LEAST_FAR_SHARE = 0.1, 0.002
 # In working pixels: the areas of a speck, and the most that may differ from the background outside the foreground.
-_LEAST_AREA, _MOST_AREA, _MOST_UNEXPLAINED = 4, 24, 40
+_LEAST_AREA, _MOST_AREA, _MOST_UNEXPLAINED = 2, 24, 40
 # It must also have changed since the last frame, by this many steps of that plane: a few grey levels.
 _LEAST_CHANGE = 35
 _BENEFIT = 6 * EVIDENCE_PER_LOG_ODDS

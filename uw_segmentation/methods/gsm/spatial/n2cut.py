@@ -10,6 +10,8 @@ from ....core.kernels import inlined, kernel
 from ....core.types import Image
 
 _LARGEST_DISTANCE = 3 * 255
+# Smaller powers would become denormals, which are slow.
+_LEAST_SIMILARITY = 1e-22
 
 
 @inlined
@@ -56,8 +58,9 @@ def _survey(labels: Image, colors: Image, width: int, samples: int) -> tuple[NDA
         edges += counts[0, distance] + counts[1, distance]
         total += distance * (counts[0, distance] + counts[1, distance])
     similarity, sums = np.empty(_LARGEST_DISTANCE + 1), np.zeros((2, 2))
+    power, decay = 1.0, np.exp(-min(edges / (2 * max(total, 1)), 50.0))
     for distance in range(_LARGEST_DISTANCE + 1):
-        similarity[distance] = np.exp(-min(distance * edges / (2 * max(total, 1)), 50.0))
+        similarity[distance], power = power, max(power * decay, _LEAST_SIMILARITY)
         for side in range(2):
             sums[side, 0] += stride * counts[side, distance] * similarity[distance]
             sums[side, 1] += stride * counts[side, distance]
