@@ -42,7 +42,7 @@ def test_a_resting_animal_stays_for_the_rest_time(rest_time, frame_rate):
 def test_an_animal_in_the_first_frame_leaves_no_ghost():
     segmenter = uw.create('gsm')
     play(segmenter, with_animal(ground()), 30)
-    assert play(segmenter, ground(), 45)[-1]['foreground_fraction'] == 0
+    assert play(segmenter, ground(), 20)[-1]['foreground_fraction'] == 0
     unspoilt = uw.create('gsm')
     play(unspoilt, ground(), 1)
     assert np.abs(segmenter.background().astype(int) - unspoilt.background())[152:188, 165:235].mean() < 4

@@ -28,6 +28,7 @@ def test_an_animal_that_keeps_shifting_is_due_after_ten_rest_times():
     assert seconds_until_due(states, 1) == pytest.approx(10, abs=0.5)
 
 
-def test_a_ghost_is_due_at_once():
+@pytest.mark.parametrize('belief', [1, 0.5])
+def test_a_ghost_is_due_at_once(belief):
     probability, learned = animal_at(20)
-    assert seconds_until_due([(probability, GROUND, learned)] * 20, 10) < 0.7
+    assert seconds_until_due([(belief * probability, GROUND, learned)] * 20, 10) < 0.7

@@ -16,6 +16,8 @@ from .warping import Floats, Warp
 _REVIEW_S = 0.15
 # A pixel's time runs from the lower probability on, but it counts only from the upper. A wavering edge gains nothing.
 _LOWER, _UPPER = 0.2, 0.8
+# The network is often undecided about a ghost, and from this probability on that keeps the background from learning.
+_HELD = 0.4
 # A region may have gained this many pixels, and this share of its area, and still count as resting.
 _STRAY_PIXELS, _STRAY_SHARE = 1, 0.01
 # What stays in one place but never rests, such as weed that has drifted in, gets this many rest times.
@@ -27,7 +29,7 @@ _STEPS = (0, 3), (0, -3), (3, 0), (-3, 0)
 # Each such pair votes from −1 to 1. A ghost needs this mean vote, and so many votes beyond it.
 _LEAST_GHOST_LEAD, _LEAST_GHOST_VOTES = 0.15, 2.0
 # What is summed over each region.
-_AREA, _MOVING, _RECENT, _ANCIENT, _GHOST_VOTES, _SUM_COUNT = range(6)
+_AREA, _RECENT, _ANCIENT, _HELD_AREA, _MOVING, _GHOST_VOTES, _SUM_COUNT = range(7)
 _RIM = np.ones((5, 5), np.uint8)
 
 
@@ -86,12 +88,14 @@ def _due_regions(
     sums = np.zeros((count, _SUM_COUNT), np.float32)
     for y in range(height):
         for x in range(width):
+            label, time = labels[y, x], seconds[y, x]
             if probability[y, x] > _UPPER:
-                label, time = labels[y, x], seconds[y, x]
                 sums[label, _AREA] += 1
-                sums[label, _MOVING] += time < _GHOST_S
                 sums[label, _RECENT] += time < rest_time
                 sums[label, _ANCIENT] += time >= _RESTLESS_REST_TIMES * rest_time
+            if probability[y, x] > _HELD:
+                sums[label, _HELD_AREA] += 1
+                sums[label, _MOVING] += time < _GHOST_S
                 for down, across in _STEPS:
                     v, u = min(max(y + down, 0), height - 1), min(max(x + across, 0), width - 1)
                     if labels[v, u] == 0:
@@ -105,6 +109,7 @@ def _due_regions(
     for label in range(count):
         area = sums[label, _AREA]
         rested = sums[label, _RECENT] <= min(_STRAY_PIXELS + _STRAY_SHARE * area, area - 1.0)
-        ghost = sums[label, _MOVING] < _MOVING_SHARE * area and sums[label, _GHOST_VOTES] > _LEAST_GHOST_VOTES
+        still = sums[label, _MOVING] < _MOVING_SHARE * sums[label, _HELD_AREA]
+        ghost = still and sums[label, _GHOST_VOTES] > _LEAST_GHOST_VOTES
         due[label] = 255 * (rested or ghost or 2 * sums[label, _ANCIENT] > area)
     return due
