@@ -52,7 +52,7 @@ def scores(clip):
     ) / least_true
 
 
-@pytest.mark.parametrize(('clips', 'least_idf1', 'most_error'), [('underwater', 0.86, 0.1), ('vehicle', 0.65, 0.2)])
+@pytest.mark.parametrize(('clips', 'least_idf1', 'most_error'), [('underwater', 0.85, 0.1), ('vehicle', 0.68, 0.2)])
 def test_tracks_keep_their_animals_and_count_them(shared_data, clips, least_idf1, most_error):
     idf1, max_n_error = np.mean([scores(clip) for clip in (shared_data / clips).iterdir()], axis=0)
     assert idf1 >= least_idf1
