@@ -43,6 +43,7 @@ class Parameter:
     is_path: bool = False
     keywords: tuple[str, ...] = ()
     """The values of a path parameter that are no paths."""
+    is_list: bool = False
 
     @property
     def accepts(self) -> str:
@@ -53,6 +54,8 @@ class Parameter:
             return 'true or false'
         if self.is_path:
             return f'{", ".join(self.keywords)} or a path' if self.keywords else 'a path'
+        if self.is_list:
+            return 'one value, or several with commas between'
         if isinstance(self.default, str):
             return 'text'
         return self._range_in_words(self.minimum, self.maximum)
@@ -79,6 +82,11 @@ class Parameter:
         return Path(os.path.expanduser(text))  # noqa: PTH111  # Path.expanduser raises for a name such as ~draft.png
 
     def _convert(self, value: object) -> Any:
+        if self.is_list:
+            items: Any = [value] if isinstance(value, str | Mapping) or not isinstance(value, Iterable) else list(value)
+            if all(isinstance(item, str | numbers.Real) and not isinstance(item, bool) for item in items):
+                return ','.join(part for item in items for part in list_items(str(item)))
+            raise ValueError
         if isinstance(self.default, str):
             if isinstance(value, os.PathLike):
                 text = os.fspath(value)
@@ -131,6 +139,16 @@ def path_parameter(default: str, help: str, *, keywords: tuple[str, ...] = ()) -
     """Declare a field that names a file, unless it is empty or one of `keywords`. Its value is text."""
     declaration = Parameter(default, help, is_path=True, keywords=keywords)
     return dataclasses.field(default=default, metadata={'parameter': declaration})
+
+
+def list_parameter(default: str, help: str) -> Any:
+    """Declare a field that takes a number, a word or a list of them. Its value is text, which `list_items` splits."""
+    return dataclasses.field(default=default, metadata={'parameter': Parameter(default, help, is_list=True)})
+
+
+def list_items(text: str) -> list[str]:
+    """The items of `1,2`, `[1, 2]` or `['fish', 'diver']`."""
+    return [item for part in text.strip(' []()').split(',') if (item := part.strip(' \'"'))]
 
 
 @dataclass(frozen=True)
