@@ -65,8 +65,9 @@ setup(
         'ros': ['ros-rclpy[fastrtps]', 'ros-diagnostic-msgs', 'ros-geometry-msgs', 'ros-sensor-msgs', 'ros-std-srvs'],
         # PyTorch has had the Muon optimiser since 2.9, and its ONNX exporter needs the other two.
         'train': ['torch>=2.9', 'onnx', 'onnxscript'],
+        'distil': ['timm'],
         'cluster': ['distributed'],
-        'test': ['pytest', 'psutil', 'pycocotools', 'selenium', 'setuptools'],
+        'test': ['onnx', 'pytest', 'psutil', 'pycocotools', 'selenium', 'setuptools'],
     },
     distclass=WithData,
     zip_safe=False,

@@ -56,7 +56,7 @@ def table(title: str, parameters: dict[str, Parameter], known: dict[str, Paramet
 
 def presets() -> str:
     lines = ['## Presets', '', row('method', 'preset', 'sets'), '|---' * 3 + '|']
-    for method in ('gsm', 'kmeans'):
+    for method in ('gsm', 'kmeans', 'network'):
         group = segmenter_settings(method)
         for preset in ('paper', 'pi'):
             values = vars(resolve(group, {'preset': preset})).items() - vars(group(preset=preset)).items()

@@ -86,7 +86,7 @@ def test_validity_says_why(frames):
     assert all(result.metrics['valid'] == (result.validity is uw.Validity.VALID) for result in results)
 
 
-@pytest.mark.parametrize('method', ['gsm', 'kmeans'])
+@pytest.mark.parametrize('method', ['gsm', 'kmeans', 'network'])
 def test_confidence_is_high_where_the_mask_is_and_asking_changes_nothing(frames, method):
     segmenter = uw.create(method)
     for frame in frames:
@@ -105,7 +105,7 @@ def test_every_public_name_loads_and_none_loads_with_the_package():
     assert subprocess.run([sys.executable, '-c', code], capture_output=True, text=True).stdout == 'set()\n'
 
 
-@pytest.mark.parametrize('method', ['gsm', 'kmeans', 'mog2'])
+@pytest.mark.parametrize('method', ['gsm', 'kmeans', 'network', 'mog2'])
 def test_reset_forgets_everything_and_no_array_is_written_to(frames, method):
     segmenter, originals = uw.create(method), [frame.copy() for frame in frames]
     kept = [segmenter.process(frame).mask for frame in frames]

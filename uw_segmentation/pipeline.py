@@ -152,6 +152,8 @@ class Segmenter:
     def _advance(self, shape: tuple[int, ...], stamp_ns: int | None) -> float:
         """Return the seconds since the last frame. A break in time, or a new size, starts afresh."""
         factor = shrink_factor(shape[0], shape[1], self.settings.working_size)
+        least_height, least_width = self._algorithm.least_shape
+        factor = max(1, min(factor, shape[0] // least_height, shape[1] // least_width))
         dt, broke_off = self._clock.advance(stamp_ns, self.settings)
         if broke_off or (factor, shape) != (self._factor, self._shape):
             self._factor, self._shape = factor, shape

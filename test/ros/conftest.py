@@ -15,7 +15,7 @@ def ros():
     from uw_segmentation.pipeline import warm_up
     from uw_segmentation.ros.environment import isolate, prepare_for_ros
 
-    for method in ('gsm', 'kmeans', 'otsu'):
+    for method in ('gsm', 'kmeans', 'network', 'otsu'):
         warm_up(method)  # once here, and not in every process within a test's patience
     isolate()
     prepare_for_ros()

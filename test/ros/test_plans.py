@@ -79,13 +79,15 @@ def test_a_wrong_argument_is_refused_before_anything_starts(arguments, cause):
 
 
 @pytest.mark.parametrize(
-    ('name', 'method'), [('gsm', 'gsm'), ('kmeans', 'kmeans'), ('raspberry_pi', 'gsm'), ('raspberry_pi', 'kmeans')]
+    ('name', 'method'),
+    [('gsm', 'gsm'), ('kmeans', 'kmeans'), ('network', 'network'), ('raspberry_pi', 'gsm'), ('raspberry_pi', 'kmeans')],
 )
 def test_the_shipped_files_work_with_every_suggestion_switched_on(tmp_path, name, method):
     text = (ROOT / 'config' / f'{name}.yaml').read_text(encoding='utf-8')
     (tmp_path / 'all.yaml').write_text(re.sub('^    # ', '    ', text, flags=re.MULTILINE), encoding='utf-8')
     (plan,) = planned({'method': method, 'params_file': str(tmp_path / 'all.yaml'), 'namespace': '/any/where'})
     assert len(plan.parameters) > 2
+    assert plan.executable == f'{method}_node'
 
 
 @pytest.mark.parametrize(

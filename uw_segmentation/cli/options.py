@@ -85,7 +85,7 @@ def _add_method_choice(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         '--method',
         help=f'{", ".join(METHODS)}, or your own as module:Class. '
-        'gsm (default) finds what moves, kmeans what is not water',
+        'gsm (default) finds what moves, kmeans what is not water, network animals by their looks',
     )
     parser.add_argument('--params-file', type=Path, metavar='YAML', help='a ROS parameter file; options override it')
 
@@ -120,7 +120,12 @@ def _add_method_options(parser: argparse.ArgumentParser, methods: list[str]) -> 
     by_title: dict[str, dict[str, Parameter]] = {}
     for name, users in by_name.items():
         title = 'every method (with the defaults of gsm)' if len(users) == len(METHODS) else ', '.join(users)
-        by_title.setdefault(title, {})[name] = next(iter(users.values()))
+        first = next(iter(users.values()))
+        if len(users) < len(METHODS):
+            others = [(method, own) for method, own in users.items() if own.help != first.help]
+            meanings = [f'For {method}: {own.help} There the default is {own.default}.' for method, own in others]
+            first = dataclasses.replace(first, help=' '.join([first.help, *meanings]))
+        by_title.setdefault(title, {})[name] = first
     try:
         for title, parameters in by_title.items():
             add_parameters(parser, f'parameters of {title}', parameters)

@@ -29,6 +29,9 @@ class Algorithm(ABC, Generic[SettingsT]):
     RELEARN: ClassVar[tuple[str, ...]] = ()
     """The parameters that cannot change in a running method. The pipeline builds a new one instead."""
 
+    least_shape: tuple[int, int] = 1, 1
+    """Frames shrink no further than this height and width, whatever `working_size` is."""
+
     def __init__(self, settings: SettingsT) -> None:
         self.settings = settings
         self.reset()

@@ -15,6 +15,7 @@ from ..core.parameters import check_names
 from .baselines.settings import BaselineSettings, CannySettings, ConventionalKmeansSettings, StillBaselineSettings
 from .gsm.settings import GsmSettings
 from .kmeans.settings import KmeansSettings
+from .network.settings import NetworkSettings
 from .settings import PipelineSettings
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def _ours(module: str, class_name: str) -> 'Callable[[], type[Algorithm[Any]]]':
 METHODS = {
     'gsm': Method(GsmSettings, _ours('.gsm.method', 'Gsm'), needs_video=True),
     'kmeans': Method(KmeansSettings, _ours('.kmeans.method', 'ImprovedKmeans'), needs_video=False),
+    'network': Method(NetworkSettings, _ours('.network.method', 'Network'), needs_video=False, finds_animals=True),
     'conventional_kmeans': Method(
         ConventionalKmeansSettings, _ours('.baselines.still', 'ConventionalKmeans'), needs_video=False
     ),

@@ -61,7 +61,8 @@ def _segmenter(choices: Choices) -> NodePlan:
     """Only the values that the user chose are passed on."""
     method = choices.method
     parameters = {'method': method} | choices.parameters(segmenter_settings(method), choices.name)
-    return NodePlan('gsm_node' if find_method(method).needs_video else 'kmeans_node', choices.name, parameters)
+    executable = 'network' if method == 'network' else 'gsm' if find_method(method).needs_video else 'kmeans'
+    return NodePlan(f'{executable}_node', choices.name, parameters)
 
 
 def _check_input(source: str) -> None:

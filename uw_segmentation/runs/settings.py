@@ -91,7 +91,8 @@ class SegmentationConfig:
     @property
     def files(self) -> dict[str, Path]:
         """The files that parameters name, and under `method` the source of a user's own method."""
-        return named_paths(self.settings) | _source_of(self.method)
+        paths = named_paths(self.settings)
+        return paths | _weights_beside(paths) | _source_of(self.method)
 
     def file_digests(self) -> dict[str, str]:
         return {name: digest_of(file.resolve()) for name, file in self.files.items()}
@@ -140,6 +141,16 @@ def method_parameters(method: str) -> dict[str, Parameter]:
 def pick(group: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `values` that `group` declares."""
     return {name: values[name] for name in declared(group) if name in values}
+
+
+def _weights_beside(paths: Mapping[str, Path]) -> dict[str, Path]:
+    """Exporters may keep an ONNX model's weights in a second file, so that new weights leave the first as it was."""
+    return {
+        f'{name}_data': weights
+        for name, path in paths.items()
+        for ending in ('.data', '_data')
+        if path.suffix == '.onnx' and (weights := path.with_name(path.name + ending)).is_file()
+    }
 
 
 def _source_of(method: str) -> dict[str, Path]:

@@ -66,6 +66,7 @@ def _run(name: str, module: str, class_name: str) -> None:
 
 color_correction_node = partial(_main, 'color_correction', '.color_correction', 'ColorCorrectionNode')
 kmeans_node = partial(_main, 'kmeans', '.segmentation', 'SegmentationNode')
+network_node = partial(_main, 'network', '.segmentation', 'SegmentationNode')
 gsm_node = partial(_main, 'gsm', '.segmentation', 'SegmentationNode')
 evaluation_node = partial(_main, 'evaluation', '.evaluation', 'EvaluationNode')
 stream_node = partial(_main, 'stream', '.stream', 'StreamNode')

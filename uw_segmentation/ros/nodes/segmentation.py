@@ -1,4 +1,4 @@
-"""`gsm_node` and `kmeans_node`. Camera frames go in; masks, metrics, tracks and pictures come out."""
+"""`gsm_node`, `kmeans_node` and `network_node`. Frames go in; masks, metrics, tracks and pictures come out."""
 
 from contextlib import ExitStack
 from typing import Any
