@@ -6,6 +6,7 @@ from ..core.parameters import Settings, parameter, path_parameter
 
 FITTERS = {
     'kmeans': 'uw_segmentation.training.judge.fitter:JudgeFitter',
+    'network': 'uw_segmentation.training.network.fitter:NetworkFitter',
 }
 """The `Fitter` of each method, as `module:Class`."""
 
