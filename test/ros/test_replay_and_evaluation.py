@@ -198,12 +198,12 @@ def test_evaluation_pairs_by_stamp_in_any_order(rig):
     assert values_of(scored(5))['scored_frames'] == 2
 
 
-def test_the_demo_scores_both_methods_and_leaves_a_picture(ros, tmp_path):
+def test_the_demo_scores_each_method_and_leaves_a_picture(ros, tmp_path):
     command = [sys.executable, '-m', 'uw_segmentation.cli', 'demo', '--seconds', '2']
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=180)
     assert (printed.returncode, printed.stderr) == (0, '')
-    for method in ('gsm', 'kmeans'):
+    for method in ('gsm', 'network', 'kmeans'):
         line = next(line for line in printed.stdout.splitlines() if line.startswith(method))
         assert float(line.split('F1 ')[1][:5]) > 0.5
         assert '60 frames at' in line
-    assert cv2.imread(str(tmp_path / 'demo.png')).shape == (2 * 360, 3 * 640, 3)
+    assert cv2.imread(str(tmp_path / 'demo.png')).shape == (3 * 360, 3 * 640, 3)

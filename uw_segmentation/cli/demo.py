@@ -1,12 +1,12 @@
-"""`uw-seg demo`. Nothing goes in; the scores of both methods on the built-in scene, and a picture, come out."""
+"""`uw-seg demo`. Nothing goes in; the scores of each method on the built-in scene, and a picture, come out."""
 
 import argparse
 from pathlib import Path
 
 from ..core.parameters import Parameter
 
-_SECONDS = Parameter(8.0, 'how much of the scene to play', minimum=2, name='--seconds')
-_FINDS = {'gsm': 'what moves', 'kmeans': 'what is not open water'}
+_SECONDS = Parameter(6.0, 'how much of the scene to play', minimum=2, name='--seconds')
+_FINDS = {'gsm': 'what moves', 'network': 'animals by their looks', 'kmeans': 'what is not open water'}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def main(arguments: argparse.Namespace) -> int:
 
     picture = arguments.out if arguments.out.suffix.lower() in ('.png', '.jpg') else arguments.out / 'demo.png'
     picture.parent.mkdir(parents=True, exist_ok=True)
-    print('Starting the nodes. The first time, they must compile their kernels.', flush=True)
+    print('Starting the nodes. The first time, their kernels must be compiled.', flush=True)
     rows = []
     for outcome in run_demo(tuple(_FINDS), seconds):
         rows.append(outcome.picture)

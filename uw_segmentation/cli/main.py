@@ -21,7 +21,7 @@ COMMANDS = {
     'correct': 'write colour-corrected videos and photographs',
     'evaluate': 'score a method against truth',
     'sweep': 'compare methods and parameters on a set of inputs',
-    'fit': 'fit the K-means judge to your own labelled photographs (needs the extra train)',
+    'fit': 'fit kmeans or network to your own labelled photographs (needs the extra train)',
     'warmup': 'compile the kernels ahead of a dive',
 }
 # What shells report for a program that Ctrl-C has stopped.

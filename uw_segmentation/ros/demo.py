@@ -24,6 +24,7 @@ from ..imaging.drawing import as_bgr
 from ..media.discovery import DEMO_TRAVEL
 from ..media.images import Decoder
 from ..media.settings import DecodeSettings
+from ..pipeline import warm_up
 from .environment import isolate, prepare_for_ros
 from .messages import IMAGE_DEPTH, METRICS_DEPTH, ImageMessage, decoded, stamp_ns, values_of
 from .nodes.base import TICK_S
@@ -95,6 +96,9 @@ def run_demo(methods: tuple[str, ...], seconds: float) -> Iterator[Outcome]:
     """Replay that much of the travelling camera's scene through each method in turn."""
     isolate()
     prepare_for_ros()
+    # The methods share most kernels, which each node would otherwise compile for itself.
+    for method in methods:
+        warm_up(method)
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
@@ -105,7 +109,7 @@ def run_demo(methods: tuple[str, ...], seconds: float) -> Iterator[Outcome]:
         def start(plan: NodePlan, method: str) -> subprocess.Popen[bytes]:
             return stack.enter_context(running(plan, f'/{method}_demo'))
 
-        # All start at once, to compile their kernels side by side.
+        # All start at once, to load side by side.
         runs = []
         for method in methods:
             choices = {'input': DEMO_TRAVEL, 'method': method, 'end': str(seconds), 'out': str(scratch / method)}
