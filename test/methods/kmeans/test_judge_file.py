@@ -10,7 +10,7 @@ WATER = np.full((48, 64, 3), (150, 100, 20), np.uint8)
 def test_the_shipped_judge_is_small_plain_data_with_its_credit():
     assert SHIPPED.stat().st_size < 200_000
     with np.load(SHIPPED, allow_pickle=False) as archive:
-        assert archive['format_version'] == 1
+        assert archive['format_version'] == 2
         assert 'SUIM' in str(archive['notes'])
 
 

@@ -33,10 +33,12 @@ class Judge:
     """The defaults are the rules under which judges are fitted today."""
 
     networks: Networks
-    least_gradient: float = 2.5
-    """A flatter tile holds no outline. Its levels divide smooth water at random, so they are not judged."""
-    least_evidence: float = 60.0
+    least_gradient: float = 4.0
+    """A flatter tile holds no outline. Its levels divide smooth or noisy water at random, so they are not judged."""
+    least_evidence: float = 85.0
     """What a region of the mask needs to stay: the sum of its margins, in log-odds × pixels of the view."""
+    least_water_share: float = 0.02
+    """If fewer tiles look like water, they are taken for plain spots on a frame full of foreground."""
 
     def groups(self, view: View, levels: Levels) -> tuple[Tiles, Floats, LevelGroups]:
         """The first half of the work: the tiles, their log-odds, and the groups that are left to the level network."""

@@ -55,4 +55,6 @@ def _opened(content: bytes) -> Judge:
             raise ValueError(f'has no sound layer {name!r}')
     networks = Networks({name: np.ascontiguousarray(arrays[name], np.float32) for name in LAYERS})
     # Version 1 has the same layers, fitted to judge flat tiles too, and keeps every speck.
-    return Judge(networks, least_gradient=0.0, least_evidence=0.0) if version == 1 else Judge(networks)
+    if version == 1:
+        return Judge(networks, least_gradient=0.0, least_evidence=0.0, least_water_share=0.01)
+    return Judge(networks)

@@ -23,9 +23,7 @@ from .steadiness import TemporalFilter, is_same_scene
 from .tile_cues import Floats
 from .view import View
 
-# If a smaller share of the tiles looks like water, they are taken for plain spots on a frame full of foreground.
-_MIN_WATER_SHARE = 0.01
-# In such a frame, every pixel's log-odds exceed the threshold by at least this.
+# In a frame with no water, every pixel's log-odds exceed the threshold by at least this.
 _NO_WATER_MARGIN = 1
 
 
@@ -60,7 +58,7 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
 
         threshold_odds = math.log(settings.threshold / (1 - settings.threshold))
         odds = _at_size_of(frame.raw, verdict.pixel_odds)
-        if _count_below(verdict.tile_odds.ravel(), threshold_odds) < _MIN_WATER_SHARE * verdict.tile_odds.size:
+        if _count_below(verdict.tile_odds.ravel(), threshold_odds) < judge.least_water_share * verdict.tile_odds.size:
             np.maximum(odds, threshold_odds + _NO_WATER_MARGIN, out=odds)
         steady = self._filter = self._filter or TemporalFilter(odds.shape)
         mask = steady.mask(odds, threshold_odds, _at_size_of(frame.raw, view.grey), self._decay(verdict, frame.dt))

@@ -36,11 +36,13 @@ class Recipe:
     learning_rate: float
     decay: float
     """How strongly each step pulls the weights back: to the judge that fitting goes on from, or else to zero."""
+    step_back: float = 0
+    """The share of the way that is undone at the end. Such a mean of two judges holds better in unseen water."""
 
 
-# For the tile network and for the level network.
-_FROM_RANDOM = Recipe(48, echoes=5, learning_rate=0.01, decay=0.06), Recipe(8, echoes=5, learning_rate=0.04, decay=0.01)
-_GOING_ON = Recipe(16, echoes=1, learning_rate=0.002, decay=10), Recipe(8, echoes=1, learning_rate=0.004, decay=5)
+# Going on, the pull of the starting judge is shared among the pictures: the more there are, the further they may lead.
+_TILE_PULL, _LEVEL_PULL = 150, 75
+_FEWEST_TO_SHARE, _LEAST_FOR_LARGE_STEPS = 15, 200
 # Where the user sets no epochs. Going on, a few pictures get more passes, so that there are enough steps.
 _EPOCHS_FROM_RANDOM, _EPOCHS_GOING_ON, _LEAST_VARIATIONS = 200, 30, 1500
 _WARM_UP_SHARE, _MOMENTUM = 0.02, 0.9
@@ -56,7 +58,7 @@ def fit(examples: Sequence[Example], start: Weights | None, settings: FitSetting
     """Go on from `start`, or from random weights. This sets PyTorch's seed and threads for the whole process."""
     torch.set_num_threads(1)
     torch.manual_seed(settings.seed)
-    tile_recipe, level_recipe = _GOING_ON if start else _FROM_RANDOM
+    tile_recipe, level_recipe = _recipes(len(examples), going_on=bool(start))
     usual_epochs = max(_EPOCHS_GOING_ON, _LEAST_VARIATIONS / len(examples)) if start else _EPOCHS_FROM_RANDOM
     tiles, levels = TileNetwork(start).to(settings.device), LevelNetwork(start).to(settings.device)
 
@@ -69,6 +71,16 @@ def fit(examples: Sequence[Example], start: Weights | None, settings: FitSetting
     lessons = LevelLessons(examples, count, level_recipe.batch_size, settings.seed, judge)
     _train(levels, _pixel_odds, lessons, level_recipe, bool(start), settings)
     return tiles.weights() | levels.weights()
+
+
+def _recipes(pictures: int, going_on: bool) -> tuple[Recipe, Recipe]:
+    """For the tile network and for the level network."""
+    if not going_on:
+        return Recipe(48, echoes=5, learning_rate=0.01, decay=0.06), Recipe(8, echoes=5, learning_rate=0.04, decay=0.01)
+    tile_decay, level_decay = (pull / max(pictures, _FEWEST_TO_SHARE) for pull in (_TILE_PULL, _LEVEL_PULL))
+    if pictures < _LEAST_FOR_LARGE_STEPS:
+        return Recipe(16, 1, 0.002, tile_decay), Recipe(8, 1, 0.004, level_decay)
+    return Recipe(32, 2, 0.003, tile_decay, step_back=0.45), Recipe(8, 3, 0.02, level_decay)
 
 
 def _train(
@@ -95,9 +107,14 @@ def _train(
         optimizer.zero_grad()
         ((foreground + water) * functional.softplus(odds) - foreground * odds).sum().backward()
         optimizer.step()
-        with torch.no_grad():
-            for matrix, anchor in zip(matrices, anchors, strict=True):
-                matrix.lerp_(anchor, rate * recipe.decay)
+        _pull(matrices, anchors, rate * recipe.decay)
+    _pull(matrices, anchors, recipe.step_back)
+
+
+def _pull(matrices: Sequence[Tensor], anchors: Sequence[Tensor], share: float) -> None:
+    with torch.no_grad():
+        for matrix, anchor in zip(matrices, anchors, strict=True):
+            matrix.lerp_(anchor, share)
 
 
 def _echoed(lessons: Lessons, echoes: int, settings: FitSettings) -> Iterator[tuple[float, list[Tensor]]]:

@@ -26,7 +26,8 @@ Batch = tuple[NDArray[Any], ...]
 _WHITE = 255
 _WIDESCREEN_CHANCE, _WIDESCREEN_HEIGHT = 0.15, 184
 # A pixel of a thin hazard counts as this many others. Unweighted, overlooking a rope would cost next to nothing.
-_HAZARD_WEIGHT = 5
+# The level network must be sure of a rope, or the rope breaks into specks, which are removed.
+_TILE_HAZARD_WEIGHT, _LEVEL_HAZARD_WEIGHT = 5, 16
 # The judge is to suit every likely `histogram_radius`.
 _HISTOGRAM_RADII = range(3, 11)
 
@@ -56,7 +57,7 @@ class Lessons(Dataset[Batch], ABC):
 class TileLessons(Lessons):
     def _batch(self, varied: Sequence[tuple[Example, Image]], random: np.random.Generator) -> Batch:
         cues = np.stack([describe_tiles(View.of(example.image)).cues for example, _ in varied])
-        return cues.astype(np.float16), *_class_weights(varied, TILE)
+        return cues.astype(np.float16), *_class_weights(varied, TILE, _TILE_HAZARD_WEIGHT)
 
 
 class LevelLessons(Lessons):
@@ -79,10 +80,10 @@ class LevelLessons(Lessons):
             pixel_odds.append(groups.pixel_odds)
             group_count += len(groups.cues)
         inputs = np.concatenate(tables), np.stack(group_numbers).astype(np.int32), np.stack(pixel_odds)
-        return *inputs, *_class_weights(varied, 1)
+        return *inputs, *_class_weights(varied, 1, _LEVEL_HAZARD_WEIGHT)
 
 
-def _class_weights(varied: Sequence[tuple[Example, Image]], side: int) -> tuple[Floats, Floats]:
+def _class_weights(varied: Sequence[tuple[Example, Image]], side: int, hazard_weight: int) -> tuple[Floats, Floats]:
     """Of foreground and of water, in squares of that side. They sum to one where a square is plainly labelled."""
 
     def shares(masks: Sequence[Image]) -> Floats:
@@ -91,7 +92,7 @@ def _class_weights(varied: Sequence[tuple[Example, Image]], side: int) -> tuple[
     truth = shares([example.truth for example, _ in varied])
     water = shares([cv2.subtract(example.scored, example.truth) for example, _ in varied])
     hazards = shares([hazards for _, hazards in varied])
-    return truth + (_HAZARD_WEIGHT - 1) * hazards, water
+    return truth + (hazard_weight - 1) * hazards, water
 
 
 def _block_means(mask: Image, side: int) -> Image:

@@ -20,7 +20,7 @@ class _Murk:
     NEAREST_CONTRAST, LOG_PATCHINESS = (0.3, 1), 0.3
     # What is left of the scene's detail, in grey values: with less than the first the scene has gone, and up to the
     # second it is in doubt, and is not scored. Even a plain surface shows a little, by its outline and its shading.
-    GONE, SEEN, PLAIN_DETAIL, DETAIL_SIGMA_TILES = 1.2, 2.2, 4, 2
+    GONE, SEEN, PLAIN_DETAIL, DETAIL_SIGMA_TILES = 1.7, 2.5, 4, 2
     # The water glows in the lamp's beam. These are grey values.
     FAR_GREY, GLOW, GLOW_FALLOFF, CLOUD_SPREAD = (5, 70), (0, 110), (0.3, 3), (0, 2.5)
     LOG_TINT_SPREAD, DESATURATION = (0, 0.3), (0.4, 1)

@@ -54,8 +54,8 @@ class _Ovals:
 
 
 class _Additions:
-    HAZARD_CHANCE, HAZARD_CHANCE_IN_EMPTY_WATER = 0.14, 0.45
-    MURK_CHANCE = 0.09
+    HAZARD_CHANCE, HAZARD_CHANCE_IN_EMPTY_WATER = 0.18, 0.45
+    MURK_CHANCE = 0.16
 
 
 class _Lamp:
@@ -69,7 +69,7 @@ class _Lamp:
 
 class _Color:
     # These orders of the channels turn blue water green or brown.
-    SWAP_CHANCE, SWAPS, SWAP_DESATURATION = 0.2, ([1, 0, 2], [2, 0, 1], [2, 1, 0], [1, 2, 0]), (0, 0.5)
+    SWAP_CHANCE, SWAPS, SWAP_DESATURATION = 0.35, ([1, 0, 2], [2, 0, 1], [2, 1, 0], [1, 2, 0]), (0, 0.5)
     DESATURATION = (-0.15, 0.25)
     LOG_GAIN_SPREAD = 0.08
     # A mono camera, or with a tint, water so murky that it colours everything alike.
