@@ -3,7 +3,7 @@ import pytest
 
 from uw_segmentation.evaluation.scores import Confusion
 from uw_segmentation.training.settings import FitSettings
-from uw_segmentation.training.validation import plan_trials, wins
+from uw_segmentation.training.validation import miou, plan_trials, wins
 
 
 def pictures(wrong_shares):
@@ -34,3 +34,11 @@ def test_only_a_steady_gain_on_enough_pictures_wins():
     one_lucky_picture = np.append(before[:-1] + 0.003, 0)
     assert one_lucky_picture.mean() < before.mean() - 0.01
     assert not wins(pictures(one_lucky_picture), pictures(before))
+
+
+def test_a_large_gain_wins_if_two_pictures_bring_it_but_not_if_one_does():
+    for mended, has_won in ((1, False), (2, True)):
+        before = np.array([0.5] * mended + [0.05] * (15 - mended))
+        after = np.array([0] * mended + [0.051] * (15 - mended))
+        assert miou(pictures(after)) > miou(pictures(before)) + 0.04
+        assert wins(pictures(after), pictures(before)) == has_won

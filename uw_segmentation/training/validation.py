@@ -17,6 +17,8 @@ FEWEST_TO_WIN = 6
 """With fewer pictures, even a gain on every one of them is too often chance."""
 # A winner gains this much mIoU, and is ahead in this share of the sets that are drawn at random from its pictures.
 _LEAST_GAIN, _LEAST_SHARE_AHEAD, _DRAWS = 0.002, 0.95, 400
+# In new water, a few pictures often bring most of a large gain. One lucky picture alone is in only 64% of the sets.
+_LARGE_GAIN, _LEAST_SHARE_AHEAD_IF_LARGE = 0.04, 0.8
 
 
 @dataclass(frozen=True)
@@ -60,9 +62,10 @@ def miou(counts: Sequence[Confusion]) -> float:
 
 def wins(fitted: Sequence[Confusion], baseline: Sequence[Confusion]) -> bool:
     """Whether the fitted weights are ahead by more than the choice of pictures explains. Both list the same ones."""
-    if len(fitted) < FEWEST_TO_WIN or miou(fitted) < miou(baseline) + _LEAST_GAIN:
+    gain = miou(fitted) - miou(baseline)
+    if len(fitted) < FEWEST_TO_WIN or gain < _LEAST_GAIN:
         return False
     draws = np.random.default_rng(0).integers(len(fitted), size=(_DRAWS, len(fitted)))
     ours, theirs = (np.array([astuple(one) for one in counts]) for counts in (fitted, baseline))
     ahead = sum(miou([Confusion(*ours[draw].sum(0))]) > miou([Confusion(*theirs[draw].sum(0))]) for draw in draws)
-    return bool(ahead >= _LEAST_SHARE_AHEAD * _DRAWS)
+    return bool(ahead >= _DRAWS * (_LEAST_SHARE_AHEAD_IF_LARGE if gain >= _LARGE_GAIN else _LEAST_SHARE_AHEAD))
