@@ -22,7 +22,7 @@ _BATCH, _CROP = 4, (224, 160)
 # Unless told otherwise, it looks at this many crops, times the root of the number of pictures.
 _CROPS_PER_ROOT = 160
 # Small, since with the steps it bounds how far a weight can move from its start.
-_RATE = 6e-4
+_RATE = 1.5e-4
 # The share of crops that are put in other water, so that the model keeps working there.
 _VARIED_SHARE = 0.3
 
