@@ -34,7 +34,7 @@ def iou(model, example):
 
 @pytest.mark.slow
 def test_a_fit_learns_what_the_masks_mark(tmp_path):
-    NetworkFitter(FitSettings(epochs=16)).fit([with_sponge(seed) for seed in range(4)], tmp_path / 'mine.onnx')
+    NetworkFitter(FitSettings(epochs=32)).fit([with_sponge(seed) for seed in range(4)], tmp_path / 'mine.onnx')
     assert iou(tmp_path / 'mine.onnx', with_sponge(10)) > iou(SHIPPED, with_sponge(10)) + 0.2
 
 
