@@ -41,7 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             subparser.set_defaults(words=words[1:])  # a user's own method, named in these, brings options of its own
             command.add_arguments(subparser)
     arguments = parser.parse_args(words)
-    atexit.register(gc.freeze)  # or Python would take a third of a second to dismantle Numba, only to exit
+    if words[:1] != ['fit']:  # PyTorch's Triton would list all that is not collected as leaked
+        atexit.register(gc.freeze)  # or Python would take a third of a second to dismantle Numba, only to exit
     try:
         return int(command.main(arguments))
     except (ValueError, OSError) as error:
