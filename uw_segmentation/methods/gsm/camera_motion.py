@@ -73,7 +73,7 @@ def align(
 
 
 def _moves(flow: Flow) -> bool:
-    return np.count_nonzero(flow) > 0  # several times as quick as `any`
+    return bool(np.count_nonzero(flow))  # several times as quick as `any`
 
 
 def _agreeing(alignment: Alignment) -> int:

@@ -91,7 +91,7 @@ class Scene:
 
     @property
     def _camera_moves(self) -> bool:
-        return self.motion.lost or np.count_nonzero(self.motion.flow) > 0
+        return self.motion.lost or bool(np.count_nonzero(self.motion.flow))
 
     def _hidden(self, ignored: Image | None) -> Floats:
         """Near 1 where the last frame did not show the ground."""
