@@ -199,11 +199,11 @@ def test_evaluation_pairs_by_stamp_in_any_order(rig):
 
 
 def test_the_demo_scores_each_method_and_leaves_a_picture(ros, tmp_path):
-    command = [sys.executable, '-m', 'uw_segmentation.cli', 'demo', '--seconds', '2']
+    command = [sys.executable, '-m', 'uw_segmentation.cli', 'demo']
     printed = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=180)
     assert (printed.returncode, printed.stderr) == (0, '')
     for method in ('gsm', 'network', 'kmeans'):
         line = next(line for line in printed.stdout.splitlines() if line.startswith(method))
         assert float(line.split('F1 ')[1][:5]) > 0.5
-        assert '60 frames at' in line
+        assert '180 frames at' in line
     assert cv2.imread(str(tmp_path / 'demo.png')).shape == (3 * 360, 3 * 640, 3)
