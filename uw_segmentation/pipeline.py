@@ -36,6 +36,8 @@ _COVER_SHARE = 0.5
 _WARM_UP_WIDTH, _WARM_UP_FACTOR = 192, 3
 # This method has no kernels of its own, and so is the cheapest way to those that all methods share.
 _NO_KERNELS = 'otsu'
+# The camera pans, and then rests. Frames are far enough apart for what a method does only now and then.
+_WARM_UP_PANS, _WARM_UP_INTERVAL_S = (0, 0, 3, 6, 6, 6), 0.2
 
 
 def create(method: str = 'gsm', **parameters: Any) -> 'Segmenter':
@@ -242,7 +244,7 @@ def _each_choice(method: str) -> Iterator[dict[str, Any]]:
 
 def _panning() -> list[Image]:
     ground = np.random.default_rng(0).integers(256, size=(18, 26, 3), dtype=np.uint8).repeat(8, 0).repeat(8, 1)
-    return [read_only(ground[:, left : left + _WARM_UP_WIDTH]) for left in (0, 0, 3, 6)]
+    return [read_only(ground[:, left : left + _WARM_UP_WIDTH]) for left in _WARM_UP_PANS]
 
 
 def _warm_up_algorithm(method: str) -> None:
@@ -252,7 +254,7 @@ def _warm_up_algorithm(method: str) -> None:
     for parameters in _each_choice(method):
         algorithm = METHODS[method].build(resolve(METHODS[method].settings, parameters))
         for picture in pictures:
-            algorithm.segment(WorkingFrame(picture, 1 / 30, nothing, 128.0, Validity.VALID, read_only))
+            algorithm.segment(WorkingFrame(picture, _WARM_UP_INTERVAL_S, nothing, 128.0, Validity.VALID, read_only))
             algorithm.learn()
 
 

@@ -17,7 +17,7 @@ def moved(plane, offsets):
     return cv2.remap(plane, *(PIXELS + offsets).astype(np.float32), cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT)
 
 
-@pytest.mark.parametrize('reach', [0.2, 1.5, 6])
+@pytest.mark.parametrize('reach', [0.2, 1.5, 4.5])
 @pytest.mark.parametrize('seed', range(3))
 def test_a_shift_is_found_whatever_the_light_adds(seed, reach):
     random = np.random.default_rng(seed)

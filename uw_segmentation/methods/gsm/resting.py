@@ -48,26 +48,22 @@ class RestTimer:
         if self._unreviewed_s < min(_REVIEW_S, rest_time):
             return None
         dt, self._unreviewed_s = self._unreviewed_s, 0.0
-        possible, longest_s = _advance(probability, dt, self._planes)
-        if longest_s < min(rest_time, _GHOST_S):
-            return None
-        count, labels = cv2.connectedComponents(possible)
+        count, labels = cv2.connectedComponents(_advance(probability, dt, self._planes))
         due = _due_regions(labels, count, probability, self._planes[1], colors, means, rest_time)
         return cv2.dilate(due[labels], _RIM) if np.count_nonzero(due) else None
 
 
 @kernel
-def _advance(probability: Floats, dt: float, planes: Floats) -> tuple[Image, float]:
-    """Add `dt` to the time of what is still covered. Returns what is covered, and the longest time, or −1."""
+def _advance(probability: Floats, dt: float, planes: Floats) -> Image:
+    """Add `dt` to the time of what is still covered, and return what is covered now."""
     covered, seconds, lower = planes[0], planes[1], np.float32(_LOWER)
-    possible, longest = np.empty(probability.shape, np.uint8), np.float32(-1)
+    possible = np.empty(probability.shape, np.uint8)
     for y in range(probability.shape[0]):
         for x in range(probability.shape[1]):
             now, time = probability[y, x] > lower, seconds[y, x] / max(covered[y, x], lower) + np.float32(dt)
             seconds[y, x] = time if now and covered[y, x] > lower else np.float32(0)
             covered[y, x] = possible[y, x] = now
-            longest = max(longest, seconds[y, x] if now else np.float32(-1))
-    return possible, float(longest)
+    return possible
 
 
 @kernel

@@ -29,8 +29,9 @@ def free_size(height: int, width: int, longer_side: int) -> tuple[int, int]:
 def resized(picture: Image, size: tuple[int, int]) -> Image:
     if picture.shape[1::-1] == size:
         return picture
-    # OpenCV 4.5 cannot resize a single pixel in the linear way.
-    is_far = picture.shape[0] > 1.5 * size[1] or picture.shape[1] > 1.5 * size[0] or picture.shape[:2] == (1, 1)
+    if picture.shape[:2] == (1, 1):  # OpenCV 4.5 cannot resize a single pixel
+        return np.tile(picture, (size[1], size[0], 1))
+    is_far = picture.shape[0] > 1.5 * size[1] or picture.shape[1] > 1.5 * size[0]
     return cv2.resize(picture, size, interpolation=cv2.INTER_AREA if is_far else cv2.INTER_LINEAR)
 
 
