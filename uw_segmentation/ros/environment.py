@@ -19,7 +19,7 @@ ENDS_WITH_INPUT = 'UW_SEG_ENDS_WITH_INPUT'
 """Set for a node whose standard input is a pipe from whatever started it. The node then never outlives that."""
 _STANDARD_INPUT = 0
 # From glibc's malloc.h.
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGEST_HEAP_BLOCK_BYTES, _FREE_HEAP_KEPT_BYTES = 32 << 20, 128 << 20
 # The ports of higher domains collide with those that Linux hands out, and lower ones are popular.
 _PRIVATE_DOMAINS = range(20, 102)
@@ -60,6 +60,7 @@ def _keep_freed_frames() -> None:
     if mallopt := getattr(ctypes.CDLL(None), 'mallopt', None):
         mallopt(_M_MMAP_THRESHOLD, _LARGEST_HEAP_BLOCK_BYTES)
         mallopt(_M_TRIM_THRESHOLD, _FREE_HEAP_KEPT_BYTES)
+        mallopt(_M_ARENA_MAX, 1)  # or each thread would keep frames of its own
 
 
 def _is_writable(folder: str | Path) -> bool:
