@@ -29,7 +29,8 @@ from .imaging.visibility import Loss, Visibility
 from .methods.registry import METHODS, find_method
 from .methods.settings import PipelineSettings
 from .tracking import tracker
-from .tracking.tracker import Sightings, Tracker
+from .tracking.refinement import Sightings
+from .tracking.tracker import Tracker
 
 # A mask with this share of foreground reports whatever covers the lens, and so does not call the view clear.
 _COVER_SHARE = 0.5

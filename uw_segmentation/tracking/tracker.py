@@ -19,8 +19,7 @@ from . import fragments, lives, templates
 from .matching import match
 from .ownership import share_out
 from .pieces import describe
-from .refinement import Refinement
-from .refinement import Sightings as Sightings
+from .refinement import Refinement, Sightings
 from .state import ANIMAL, PIECE, Animals
 
 MOST_ANIMALS = 250

@@ -55,7 +55,7 @@ _YOUNG_SPEED, _FASTEST_RATE = 1.7, 0.5
 _OLDEST_WHILE_MOVING_S, _OLDEST_S = 1.0, 100.0
 _AGE_AFTER_SWITCH_S, _JUST_SEEN_S = 0.5, 1e-3
 # A pixel teaches the background nothing from this probability of foreground on.
-_HELD_PROBABILITY = 0.4
+HELD_PROBABILITY = 0.4
 # The switch needs the means so many overall variances and so many squared grey levels apart, and no recent foreground.
 _SWITCH_VARIANCES, _SWITCH_FLOOR, _SWITCH_PROBABILITY = 12.0, 8.0**2, 0.15
 # Keeps a long still spell from decaying into denormals, which are slow.
@@ -279,7 +279,7 @@ def _learn(
     zero, one, tiny = np.float32(0), np.float32(1), np.float32(_TINY)
     rates, means, ages = np.empty(size, np.float32), planes[_MEAN:], planes[_AGE]
     for i in range(size):
-        free = max(zero, one - held[i] * np.float32(1 / _HELD_PROBABILITY))
+        free = max(zero, one - held[i] * np.float32(1 / HELD_PROBABILITY))
         young_rate = min(np.float32(_FASTEST_RATE), np.float32(_YOUNG_SPEED) * seconds / (ages[i] + seconds))
         rates[i] = free * max(np.float32(rate), young_rate if ages[i] < np.float32(_OLDEST_S) else zero)
         ages[i] = min(ages[i] + free * seconds, np.float32(_OLDEST_S))

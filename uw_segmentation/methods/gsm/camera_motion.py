@@ -40,7 +40,7 @@ class Alignment(NamedTuple):
         return not self.supported and self.sought >= 2 * _LEAST_PATCHES
 
     def motion(self, size: tuple[int, int]) -> CameraMotion:
-        if self.supported and _moves(self.flow) and _reach(self.flow) > _NEGLIGIBLE_PX:
+        if self.supported and moves(self.flow) and _reach(self.flow) > _NEGLIGIBLE_PX:
             return CameraMotion(self.flow, size)
         return CameraMotion.still(size, self.lost)
 
@@ -60,19 +60,19 @@ def align(
     if found.confident or last_frame is None:
         return found
     too_plain_to_tell = found.sought < _LEAST_PATCHES
-    if not (_moves(guess) or _moves(found.flow)) and (found.agreeing >= _LEAST_PATCHES or too_plain_to_tell):
+    if not (moves(guess) or moves(found.flow)) and (found.agreeing >= _LEAST_PATCHES or too_plain_to_tell):
         # A camera that was still is still while some of the ground says so. The rest is waves, or an animal.
         return found._replace(sought=found.agreeing)
     coarse = _refine_at_half_size(last_frame, hidden, frame, guess)
-    if _moves(coarse.flow) or _moves(guess):
+    if moves(coarse.flow) or moves(guess):
         found = max(found, _refine(background, hidden, frame, coarse.flow), key=_agreeing)
-    if found.confident or (found.supported and not _moves(found.flow)):
+    if found.confident or (found.supported and not moves(found.flow)):
         return found
     found = max(found, _refine(last_frame, hidden, frame, coarse.flow), key=_agreeing)
     return coarse if coarse.supported and not found.supported else found
 
 
-def _moves(flow: Flow) -> bool:
+def moves(flow: Flow) -> bool:
     return bool(np.count_nonzero(flow))  # several times as quick as `any`
 
 

@@ -11,13 +11,12 @@ from numpy.typing import NDArray
 
 from ...core.kernels import kernel
 from ...core.types import Image
+from .background import HELD_PROBABILITY
 from .warping import Floats, Warp
 
 _REVIEW_S = 0.15
 # A pixel's time runs from the lower probability on, but it counts only from the upper. A wavering edge gains nothing.
 _LOWER, _UPPER = 0.2, 0.8
-# The network is often undecided about a ghost, and from this probability on that keeps the background from learning.
-_HELD = 0.4
 # A region may have gained this many pixels, and this share of its area, and still count as resting.
 _STRAY_PIXELS, _STRAY_SHARE = 1, 0.01
 # What stays in one place but never rests, such as weed that has drifted in, gets this many rest times.
@@ -49,7 +48,7 @@ class RestTimer:
             return None
         dt, self._unreviewed_s = self._unreviewed_s, 0.0
         count, labels = cv2.connectedComponents(_advance(probability, dt, self._planes))
-        due = _due_regions(labels, count, probability, self._planes[1], colors, means, rest_time)
+        due = _due_regions(labels, count, probability, self._planes[1], colors, means, rest_time, HELD_PROBABILITY)
         return cv2.dilate(due[labels], _RIM) if np.count_nonzero(due) else None
 
 
@@ -75,10 +74,12 @@ def _due_regions(
     colors: Floats,
     means: Floats,
     rest_time: float,
+    held: float,
 ) -> Image:
     """For each label, 255 if its region has rested or is a ghost.
 
-    It is a ghost if the frame inside it continues the ground outside better than the background does.
+    It is a ghost if the frame inside it continues the ground outside better than the background does. The network
+    is often undecided about one, so all pixels count whose probability is enough, at `held`, to stop the learning.
     """
     height, width = labels.shape
     sums = np.zeros((count, _SUM_COUNT), np.float32)
@@ -89,7 +90,7 @@ def _due_regions(
                 sums[label, _AREA] += 1
                 sums[label, _RECENT] += time < rest_time
                 sums[label, _ANCIENT] += time >= _RESTLESS_REST_TIMES * rest_time
-            if probability[y, x] > _HELD:
+            if probability[y, x] > held:
                 sums[label, _HELD_AREA] += 1
                 sums[label, _MOVING] += time < _GHOST_S
                 for down, across in _STEPS:

@@ -8,7 +8,7 @@ from ...core.motion import CameraMotion
 from ...core.types import Image, WorkingFrame
 from .background import COMPARISON_PLANES, DISTANCE, Background
 from .calm import Calm
-from .camera_motion import NOT_ALIGNED, Alignment, align
+from .camera_motion import NOT_ALIGNED, Alignment, align, moves
 from .dense_motion import DenseMotion
 from .history import CHANGE, History
 from .learning_period import LearningPeriod
@@ -91,7 +91,7 @@ class Scene:
 
     @property
     def _camera_moves(self) -> bool:
-        return self.motion.lost or bool(np.count_nonzero(self.motion.flow))
+        return self.motion.lost or moves(self.motion.flow)
 
     def _hidden(self, ignored: Image | None) -> Floats:
         """Near 1 where the last frame did not show the ground."""
@@ -120,7 +120,7 @@ class Scene:
     def _ground_is_replaced(self) -> bool:
         """Between two scenes under the same water, the picture keeps its level and none of its detail."""
         greens = self._colors[1], self._history.green
-        camera_moved = self._alignment.supported and np.count_nonzero(self._alignment.flow)
+        camera_moved = self._alignment.supported and moves(self._alignment.flow)
         if camera_moved or abs(cv2.mean(greens[0])[0] - cv2.mean(greens[1])[0]) >= _SAME_LEVEL:
             return False
         now, before = (cv2.Laplacian(green, -1, ksize=3) for green in greens)

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 from ...core.kernels import kernel, read_only
 from ...core.types import Confidence, Image, Segmentation, WorkingFrame, confidence_from_odds
 from ..algorithm import Algorithm
-from .fitted_judge import Judge, Verdict
+from .fitted_judge import Judge
 from .judge_file import load_judge
 from .paper_judge import paper_mask
 from .quantizer import histogram, quantize
 from .settings import KmeansSettings
 from .specks import remove_specks
-from .steadiness import TemporalFilter, is_same_scene
+from .steadiness import TemporalFilter
 from .tile_cues import Floats
 from .view import View
 
@@ -37,7 +37,6 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
 
     def reset(self) -> None:
         self._filter: TemporalFilter | None = None
-        self._tile_colors: Image | None = None
 
     def segment(self, frame: WorkingFrame) -> Segmentation:
         if self._judge is None:
@@ -61,16 +60,10 @@ class ImprovedKmeans(Algorithm[KmeansSettings]):
         if _count_below(verdict.tile_odds.ravel(), threshold_odds) < judge.least_water_share * verdict.tile_odds.size:
             np.maximum(odds, threshold_odds + _NO_WATER_MARGIN, out=odds)
         steady = self._filter = self._filter or TemporalFilter(odds.shape)
-        mask = steady.mask(odds, threshold_odds, _at_size_of(frame.raw, view.grey), self._decay(verdict, frame.dt))
+        decay = steady.decay(verdict.tile_colors, frame.dt, settings.steadiness)
+        mask = steady.mask(odds, threshold_odds, _at_size_of(frame.raw, view.grey), decay)
         remove_specks(mask, steady.margin, judge.least_evidence * mask.size / view.grey.size)
         return Segmentation(mask, {'k': len(levels)}, confidence=lambda: _confidence(mask, steady.margin))
-
-    def _decay(self, verdict: Verdict, dt: float) -> float:
-        """The weight of the frames before, which is none unless this one shows the same scene."""
-        before, self._tile_colors = self._tile_colors, verdict.tile_colors
-        if before is None or not self.settings.steadiness or not is_same_scene(before, verdict.tile_colors):
-            return 0
-        return math.exp(-dt / self.settings.steadiness)
 
 
 @kernel

@@ -3,6 +3,8 @@
 Each frame's log-odds and grey picture go in, and a steadier mask comes out.
 """
 
+import math
+
 import cv2
 import numpy as np
 
@@ -33,6 +35,14 @@ class TemporalFilter:
         """The averages, in log-odds. They hold until the next frame."""
         self._mean_grey = np.zeros(shape, np.float32)
         self._labels = np.zeros(shape, np.uint8)
+        self._tile_colors: Image | None = None
+
+    def decay(self, tile_colors: Image, dt: float, steadiness: float) -> float:
+        """The weight of the frames before, which is none unless the next one's tiles show the same scene."""
+        before, self._tile_colors = self._tile_colors, tile_colors
+        if before is None or not steadiness or not _is_same_scene(before, tile_colors):
+            return 0
+        return math.exp(-dt / steadiness)
 
     def mask(self, odds: Floats, threshold_odds: float, grey: Image, decay: float) -> Image:
         """Take the next frame. `decay` is the weight of the past where nothing moves, and 0 starts afresh."""
@@ -70,7 +80,7 @@ def _update(
 
 
 @kernel
-def is_same_scene(before: Image, after: Image) -> bool:
+def _is_same_scene(before: Image, after: Image) -> bool:
     """Whether two grids of tile colours have their details in the same places, as frames of one video do.
 
     Two photographs often share their water, its gradient and a border, so likeness alone proves nothing. The details

@@ -4,10 +4,10 @@ import math
 
 import cv2
 
-from ...core.types import Image, Segmentation, WorkingFrame, confidence_from_odds
+from ...core.types import Segmentation, WorkingFrame, confidence_from_odds
 from ...imaging.resampling import shrink, shrink_factor
 from ..algorithm import Algorithm
-from ..kmeans.steadiness import TemporalFilter, is_same_scene
+from ..kmeans.steadiness import TemporalFilter
 from .model import Model
 from .settings import USUAL_SIZE, NetworkSettings
 
@@ -29,7 +29,6 @@ class Network(Algorithm[NetworkSettings]):
 
     def reset(self) -> None:
         self._filter: TemporalFilter | None = None
-        self._tiles: Image | None = None
 
     def segment(self, frame: WorkingFrame) -> Segmentation:
         settings, picture = self.settings, frame.raw
@@ -38,14 +37,8 @@ class Network(Algorithm[NetworkSettings]):
         odds = self._model.log_odds(picture, min(settings.working_size or longer_side, longer_side))
         grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
         steady = self._filter = self._filter or TemporalFilter(odds.shape)
-        mask = steady.mask(odds, math.log(settings.threshold / (1 - settings.threshold)), grey, self._decay(frame))
+        tiles = shrink(picture, shrink_factor(picture.shape[0], picture.shape[1], _TILES), threads=1).copy()
+        decay = steady.decay(tiles, frame.dt, settings.steadiness)
+        mask = steady.mask(odds, math.log(settings.threshold / (1 - settings.threshold)), grey, decay)
         metrics = {'on_gpu': float(self._model.accelerator is not None)}
         return Segmentation(mask, metrics, confidence=lambda: confidence_from_odds(steady.margin))
-
-    def _decay(self, frame: WorkingFrame) -> float:
-        """The weight of the frames before, which is none unless this one shows the same scene."""
-        tiles = shrink(frame.raw, shrink_factor(frame.raw.shape[0], frame.raw.shape[1], _TILES), threads=1).copy()
-        before, self._tiles = self._tiles, tiles
-        if before is None or not self.settings.steadiness or not is_same_scene(before, tiles):
-            return 0
-        return math.exp(-frame.dt / self.settings.steadiness)

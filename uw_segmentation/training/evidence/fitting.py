@@ -123,7 +123,7 @@ def train(photographs: Path, out: Path, plan: Plan, workers: int) -> None:
         upcoming = start_playing(first)
         for number in range(first, plan.rounds):
             # The next round's clips are played while this round trains, so their network is one round behind.
-            clips, upcoming = upcoming, start_playing(number + 1)
+            clips, upcoming = upcoming, start_playing(number + 1) if number + 1 < plan.rounds else iter(())
             scores, losses = [], []
             for played in clips:
                 replay.add(played)

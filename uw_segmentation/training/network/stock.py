@@ -16,7 +16,6 @@ from ..simulator.chance import Chance
 
 BACKDROP_SIZE = materials.TEXTURE_SIZE
 SPRITE_SIZE = 160
-_WATER, _ANIMAL_CLASSES = 0, (1, 4, 6)
 _LEAST_SPRITE_PX = 250
 # An animal with more of its outline on the picture's edge would be pasted with a straight cut.
 _MOST_EDGE_SHARE = 0.12
@@ -31,13 +30,8 @@ class Sprite(NamedTuple):
 
 def read_photographs(folder: Path) -> list[Image]:
     """The five planes of each picture in `images` that has a file in `classes`, with SUIM's class numbers."""
-    photographs = []
-    for path in sorted((folder / 'images').glob('*')):
-        if (labels := folder / 'classes' / f'{path.stem}.png').is_file():
-            classes = cv2.imread(str(labels), cv2.IMREAD_GRAYSCALE)
-            animal = np.isin(classes, _ANIMAL_CLASSES)
-            ground = (classes != _WATER) & ~animal
-            photographs.append(np.dstack([cv2.imread(str(path)), ground * np.uint8(255), animal * np.uint8(255)]))
+    labelled = materials.labelled_photographs(folder)
+    photographs = [np.dstack([image, solid & ~animals, animals]) for image, solid, animals in labelled]
     if not any(any(animal_sprites(photograph)) for photograph in photographs):
         raise ValueError(f"{folder} needs images/ and classes/, with some whole animals in SUIM's class numbers.")
     return photographs
@@ -59,25 +53,25 @@ def lifeless_sprite(chance: Chance, photographs: Sequence[Image]) -> Sprite:
     """A rock, a weed or a piece of gear. Without these, whatever was pasted would be an animal."""
     photograph = photographs[int(chance.integers(len(photographs)))]
     kind = chance.choice(3, p=(0.5, 0.2, 0.3))
-    outline = (materials._outline, materials._branches, _gear)[kind](chance)
+    outline = (materials.blob, materials.branches, _gear)[kind](chance)
     height, width = outline.shape
     patch = cv2.resize(photograph, BACKDROP_SIZE)[-height:, chance.integers(BACKDROP_SIZE[0] - width) :][:, :width]
     if kind < 2 and not patch[..., 4].any() and patch[..., 3].mean() > 128:
         return Sprite(_sprite(patch[..., :3], outline), photograph[::8, ::8, :3].mean((0, 1)).tolist(), False)
     if kind == 0:  # a plain blob could be a distant fish
         outline = _gear(chance)
-    paint = materials._clutter(chance) if chance.happens(0.3) else materials._mottled(chance) * chance.uniform(0.6, 2)
-    return Sprite(_sprite(cv2.resize(_bytes(paint), outline.shape[::-1]), outline), (110, 110, 110), False)
+    paint = materials.clutter(chance) if chance.happens(0.3) else materials.mottled(chance) * chance.uniform(0.6, 2)
+    return Sprite(_sprite(cv2.resize(materials.to_bytes(paint), outline.shape[::-1]), outline), (110, 110, 110), False)
 
 
 def drawn_backdrop(chance: Chance) -> Image:
     """Mud, clutter or tiled walls, which photographs of reefs lack."""
     if chance.happens(0.4):
-        picture = materials._mottled(chance)
+        picture = materials.mottled(chance)
     else:
-        picture = materials._clutter(chance) if chance.happens(0.35) else _basin(chance)
+        picture = materials.clutter(chance) if chance.happens(0.35) else _basin(chance)
     solid = np.full(picture.shape[:2], 255, np.uint8)
-    return np.dstack([_bytes(picture), solid, ~solid])
+    return np.dstack([materials.to_bytes(picture), solid, ~solid])
 
 
 def _basin(chance: Chance) -> Image:
@@ -100,7 +94,7 @@ def _basin(chance: Chance) -> Image:
     clarity = np.exp(-depth / chance.scale(6, 40))[..., None]
     water = chance.uniform((90, 90, 10), (230, 200, 130))
     picture = water * (shade[..., None] * clarity + chance.uniform(0.4, 1) * (1 - clarity))
-    return cv2.resize(_bytes(picture), BACKDROP_SIZE, interpolation=cv2.INTER_AREA)
+    return cv2.resize(materials.to_bytes(picture), BACKDROP_SIZE, interpolation=cv2.INTER_AREA)
 
 
 def _gear(chance: Chance) -> Image:
@@ -126,7 +120,3 @@ def _sprite(picture: Image, opacity: Image) -> Image:
     # Labels are drawn loosely, and a rim of the old water would give the pasting away.
     tight = cv2.erode(cv2.warpAffine(opacity, *placing), np.ones((3, 3), np.uint8))
     return np.dstack([colors, cv2.blur(tight, (3, 3))])
-
-
-def _bytes(picture: np.ndarray) -> Image:
-    return picture.clip(0, 255).astype(np.uint8)

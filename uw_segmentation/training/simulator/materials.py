@@ -3,6 +3,7 @@
 The folder has `images` and `classes`, with SUIM's class numbers.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -18,23 +19,28 @@ _LEAST_CUT_OUT_PX = 400
 _FEW_ANIMALS = 0.01
 
 
+def labelled_photographs(folder: Path) -> Iterator[tuple[Image, Image, Image]]:
+    """Each picture that has classes, with the 0/255 masks of all that is not water and of its animals."""
+    for path in sorted((folder / 'images').glob('*')):
+        if (labels := folder / 'classes' / f'{path.stem}.png').is_file():
+            classes, white = cv2.imread(str(labels), cv2.IMREAD_GRAYSCALE), np.uint8(255)
+            yield cv2.imread(str(path)), (classes != _WATER) * white, np.isin(classes, _ANIMAL_CLASSES) * white
+
+
 class Materials:
     def __init__(self, folder: Path) -> None:
         self._photographs: list[tuple[Image, Image]] = []
         self._empty: list[tuple[Image, Image]] = []
         self._cut_outs: list[Image] = []
-        for path in sorted((folder / 'images').glob('*')):
-            if (labels := folder / 'classes' / f'{path.stem}.png').is_file():
-                self._add(cv2.imread(str(path)), cv2.imread(str(labels), cv2.IMREAD_GRAYSCALE))
+        for image, solid, animals in labelled_photographs(folder):
+            self._add(image, solid, animals)
         if not self._cut_outs or not self._empty:
             raise ValueError(f'{folder} needs images/ and classes/, with some whole animals and some empty ground.')
 
-    def _add(self, image: Image, classes: Image) -> None:
-        animals = np.isin(classes, _ANIMAL_CLASSES).astype(np.uint8)
-        solid = (classes != _WATER).astype(np.uint8) * 255
+    def _add(self, image: Image, solid: Image, animals: Image) -> None:
         photograph = cv2.resize(image, TEXTURE_SIZE, interpolation=cv2.INTER_AREA), cv2.resize(solid, TEXTURE_SIZE)
         self._photographs.append(photograph)
-        if animals.mean() < _FEW_ANIMALS:
+        if np.count_nonzero(animals) / animals.size < _FEW_ANIMALS:
             self._empty.append(photograph)
         _, labels, stats, _ = cv2.connectedComponentsWithStats(animals)
         for label, (left, top, width, height, area) in enumerate(stats[1:], 1):
@@ -53,7 +59,7 @@ class Materials:
         if underwater and chance.happens(0.1):  # open water, where a channel may be black or clipped
             color = chance.uniform((60, 70, -40), (290, 200, 90)) * chance.scale(0.4, 1.1)
             shading = 1 + chance.sometimes(0.8, 0.01, 0.15) * smooth_noise(chance, TEXTURE_SIZE, 1)
-            return _to_bytes(shading[..., None] * color)
+            return to_bytes(shading[..., None] * color)
         if chance.happens(0.9 if underwater else 0.3):
             return _recoloured(self._photograph(chance)[0], chance, 0.25 if underwater else 0.9)
         return self.texture(chance, underwater)
@@ -65,17 +71,17 @@ class Materials:
             image = self._photograph(chance)[0]
             lower_part = cv2.resize(image[chance.integers(len(image) // 2) :], TEXTURE_SIZE)
             return _recoloured(lower_part, chance, 0.4 if underwater else 0.9)
-        picture = _clutter(chance) if kind == 1 else _mottled(chance)
+        picture = clutter(chance) if kind == 1 else mottled(chance)
         grain = cv2.cvtColor(self._photograph(chance)[0], cv2.COLOR_BGR2GRAY).astype(np.float32)
         grain -= cv2.blur(grain, (15, 15))
-        return _to_bytes(picture * (1 + chance.scale(0.0005, 0.015) * grain[..., None]))
+        return to_bytes(picture * (1 + chance.scale(0.0005, 0.015) * grain[..., None]))
 
     def animal(self, chance: Chance, underwater: bool) -> Image:
         """A BGRA sprite."""
         cut_out = self._cut_outs[chance.integers(len(self._cut_outs))]
         if chance.happens(0.7 if underwater else 0.2):
             return np.dstack([_recoloured(cut_out[..., :3].copy(), chance, 0.6), cut_out[..., 3]])
-        outline = cut_out[..., 3] if chance.happens(0.35) else _outline(chance)
+        outline = cut_out[..., 3] if chance.happens(0.35) else blob(chance)
         return self.skinned(outline, chance, underwater)
 
     def speck(self, chance: Chance) -> Image:
@@ -96,13 +102,13 @@ class Materials:
                 corners = (chance.uniform(-0.3, 1.3, (4, 2)) * (width, height)).astype(np.int32)
                 cv2.fillConvexPoly(skin, cv2.convexHull(corners), chance.color().tolist())
             skin *= 1 + chance.sometimes(0.8, 0.02, 0.3) * smooth_noise(chance, (width, height), 4)[..., None]
-        return np.dstack([_to_bytes(skin), outline])
+        return np.dstack([to_bytes(skin), outline])
 
     def rock(self, chance: Chance, underwater: bool) -> Image:
         """A BGRA sprite of something that belongs to the ground."""
         if chance.happens(0.08):
             return self.animal(chance, underwater)
-        outline = _outline(chance) if chance.happens(0.8) else _branches(chance)
+        outline = blob(chance) if chance.happens(0.8) else branches(chance)
         if not underwater:
             return self.skinned(outline, chance, underwater)
         image, solid = self._photograph(chance)
@@ -114,7 +120,7 @@ class Materials:
         return np.dstack([_recoloured(image[box][:height, :width].copy(), chance, 0.4), shape])
 
     def plant(self, chance: Chance, underwater: bool) -> Image:
-        return self.skinned(_branches(chance), chance, underwater)
+        return self.skinned(branches(chance), chance, underwater)
 
 
 def smooth_noise(chance: Chance, size: tuple[int, int], cells: int) -> Floats:
@@ -123,7 +129,7 @@ def smooth_noise(chance: Chance, size: tuple[int, int], cells: int) -> Floats:
     return cv2.resize(coarse, size, interpolation=cv2.INTER_CUBIC)
 
 
-def _to_bytes(picture: Floats | Image) -> Image:
+def to_bytes(picture: Floats | Image) -> Image:
     return np.clip(picture, 0, 255).astype(np.uint8)
 
 
@@ -139,7 +145,7 @@ def _recoloured(image: Image, chance: Chance, probability: float) -> Image:
     return cv2.transform(image, chance.scale(0.5, 1.5) * (mixing @ balance)[order])
 
 
-def _mottled(chance: Chance) -> Floats:
+def mottled(chance: Chance) -> Floats:
     """Sand, mud, grass or a bare wall."""
     roughness = chance.uniform(-0.6, 0.2)
     noise = np.sum([smooth_noise(chance, TEXTURE_SIZE, n) * (n / 3) ** roughness for n in (3, 9, 27, 80)], axis=0)
@@ -147,7 +153,7 @@ def _mottled(chance: Chance) -> Floats:
     return base + (noise * chance.scale(0.01, 0.2))[..., None] * (base + chance.normal(0, 15, 3)).astype(np.float32)
 
 
-def _clutter(chance: Chance) -> Floats:
+def clutter(chance: Chance) -> Floats:
     """Overlapping boxes, discs and lines of all sizes, as in pools, harbours and rooms."""
     picture = np.full((*TEXTURE_SIZE[::-1], 3), chance.color(), np.uint8)
     palette, tilt = [chance.color() for _ in range(chance.integers(2, 12))], chance.choice([0, 3, 60])
@@ -162,7 +168,7 @@ def _clutter(chance: Chance) -> Floats:
     return picture * (1 + chance.uniform(0, 0.15) * smooth_noise(chance, TEXTURE_SIZE, 3)[..., None])
 
 
-def _outline(chance: Chance) -> Image:
+def blob(chance: Chance) -> Image:
     """From an ellipse to a box, more or less ragged."""
     width, height = (120, int(chance.uniform(35, 120)))[:: 1 if chance.happens(0.7) else -1]
     angles, squareness = np.linspace(0, 2 * np.pi, 80, endpoint=False), chance.choice([2, 2, 3, 8])
@@ -175,7 +181,7 @@ def _outline(chance: Chance) -> Image:
     return cv2.fillPoly(np.zeros((height, width), np.uint8), [points.astype(np.int32)], 255, cv2.LINE_AA)
 
 
-def _branches(chance: Chance) -> Image:
+def branches(chance: Chance) -> Image:
     """Weed, a bush or a pole, rooted at the bottom."""
     side, thickness, spread = 120, int(chance.scale(1.5, 9)), chance.uniform(0.05, 0.5)
     shape = np.zeros((side, side), np.uint8)
